@@ -1,0 +1,73 @@
+"""Reduce images to a few well-chosen colors, and cluster any points with k-means.
+
+Names load on first use, so that `quantize --help` does not wait for NumPy and Pillow.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from quantize.errors import OptionError, QuantizeError
+
+if TYPE_CHECKING:
+    from quantize.batch import Outcome, quantize_files
+    from quantize.engine.elbow import Elbow, elbow
+    from quantize.engine.kmeans import (
+        KMEANS_PP_CENTERS,
+        KMEANS_RANDOM_CENTERS,
+        KMEANS_USE_INITIAL_LABELS,
+        TERM_CRITERIA_COUNT,
+        TERM_CRITERIA_EPS,
+        TERM_CRITERIA_MAX_ITER,
+        kmeans,
+    )
+    from quantize.extract import extract_palette
+    from quantize.palette import Palette
+    from quantize.pipeline import quantize
+    from quantize.result import Result
+    from quantize.sweeping import Sweep, sweep
+
+__version__ = "1.0.0"
+
+__all__ = [
+    "KMEANS_PP_CENTERS",
+    "KMEANS_RANDOM_CENTERS",
+    "KMEANS_USE_INITIAL_LABELS",
+    "TERM_CRITERIA_COUNT",
+    "TERM_CRITERIA_EPS",
+    "TERM_CRITERIA_MAX_ITER",
+    "Elbow",
+    "OptionError",
+    "Outcome",
+    "Palette",
+    "QuantizeError",
+    "Result",
+    "Sweep",
+    "elbow",
+    "extract_palette",
+    "kmeans",
+    "quantize",
+    "quantize_files",
+    "sweep",
+]
+
+_HOMES = {
+    "batch": ("Outcome", "quantize_files"),
+    "engine.elbow": ("Elbow", "elbow"),
+    "engine.kmeans": ("kmeans", *(name for name in __all__ if name.isupper())),
+    "extract": ("extract_palette",),
+    "palette": ("Palette",),
+    "pipeline": ("quantize",),
+    "result": ("Result",),
+    "sweeping": ("Sweep", "sweep"),
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"quantize.{module}"), name)
+    raise AttributeError(f"module 'quantize' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

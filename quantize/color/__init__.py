@@ -1,0 +1,1 @@
+"""Colors: spaces, sampling, fitting, remapping, dithering and despeckling."""

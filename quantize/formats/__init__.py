@@ -1,0 +1,1 @@
+"""Images and palettes in files: the only place that knows Pillow's quirks."""

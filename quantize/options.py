@@ -1,0 +1,162 @@
+"""Every setting, with its default and its check.
+
+The command line reads this module to build its help, so it imports nothing slow.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from numbers import Integral, Real
+from typing import Any, Literal, get_args
+
+from quantize.errors import OptionError
+
+SpaceName = Literal["perceptual", "srgb", "lab", "mahalanobis"]
+EffortName = Literal["fast", "normal", "best"]
+DitherName = Literal["none", "diffusion", "ordered", "blue-noise"]
+FormatName = Literal["png", "gif", "webp", "tiff", "bmp"]
+
+DEFAULT_COLORS = 16
+MAX_COLORS = 4096
+# The cap on a budget's search when no k is given: the most that an indexed file holds.
+DEFAULT_BUDGET_COLORS = 256
+DEFAULT_MAX_PIXELS = 500_000_000
+
+_SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
+
+
+@dataclass(frozen=True)
+class Options:
+    """What to do to one image. `None` means that the setting was not given."""
+
+    k: int | Literal["auto"] | None = None
+    max_error: float | None = None
+    max_size: int | str | None = None
+    palette: Any = None  # Whatever `Palette.of` takes.
+    keep: Sequence[Any] = ()
+    space: SpaceName = "perceptual"
+    effort: EffortName = "normal"
+    attempts: int = 1
+    seed: int = 0
+    mask: Any = None  # An image, or an (H, W) array of weights.
+    dither: DitherName = "none"
+    dither_strength: float | None = None
+    despeckle: int | None = None
+    format: FormatName | None = None
+    jobs: int | None = None
+    max_pixels: int = DEFAULT_MAX_PIXELS
+
+    @classmethod
+    def of(cls, **keywords: Any) -> Options:
+        """Options from a caller's keywords, where `colors` is the long name of `k`."""
+        if "colors" in keywords:
+            if keywords.get("k") is not None:
+                raise OptionError("k and colors are the same setting; give one of them")
+            keywords["k"] = keywords.pop("colors")
+        if unknown := keywords.keys() - _NAMES:
+            raise OptionError(f"no option {min(unknown)!r}; the options are {', '.join(_NAMES)}")
+        return cls(**keywords)
+
+    def __post_init__(self) -> None:
+        # One color may stand for a list of one: "#ff0000" or (255, 0, 0).
+        keep = () if self.keep is None else self.keep
+        lone = isinstance(keep, str) or (len(keep) > 0 and isinstance(keep[0], Integral))
+        object.__setattr__(self, "keep", (keep,) if lone else tuple(keep))
+        self._check_ranges()
+        self._check_combinations()
+
+    @property
+    def has_budget(self) -> bool:
+        return self.max_error is not None or self.max_size is not None
+
+    @property
+    def max_bytes(self) -> int | None:
+        return None if self.max_size is None else _parse_size(self.max_size)
+
+    @property
+    def color_count(self) -> int:
+        """The number of colors to fit; under a budget or `auto`, the most to try."""
+        if self.k is not None and self.k != "auto":
+            return int(self.k)
+        return DEFAULT_BUDGET_COLORS if self.has_budget or self.k == "auto" else DEFAULT_COLORS
+
+    @property
+    def fits_palette(self) -> bool:
+        """False when a given palette is used whole."""
+        return self.palette is None or self.k is not None or self.has_budget
+
+    def with_palette(self, palette: Any) -> Options:
+        """The options that remap to `palette`, which was fitted under these ones."""
+        return replace(self, palette=palette, k=None, keep=(), mask=None, attempts=1, seed=0)
+
+    def _check_ranges(self) -> None:
+        if self.k is not None and self.k != "auto":
+            _check_whole("k", self.k, 1, MAX_COLORS, " or 'auto'")
+        _check_whole("attempts", self.attempts, 1)
+        _check_whole("seed", self.seed, 0)
+        _check_whole("max-pixels", self.max_pixels, 1)
+        for name, count in (("despeckle", self.despeckle), ("jobs", self.jobs)):
+            if count is not None:
+                _check_whole(name, count, 1)
+        _check_number("max-error", self.max_error, math.inf)
+        _check_number("dither-strength", self.dither_strength, 1)
+        if self.max_size is not None:
+            _parse_size(self.max_size)
+        _check_choice("space", self.space, SpaceName)
+        _check_choice("effort", self.effort, EffortName)
+        _check_choice("dither", self.dither, DitherName)
+        if self.format is not None:
+            _check_choice("format", self.format, FormatName)
+
+    def _check_combinations(self) -> None:
+        dithers = self.dither != "none"
+        steers_fit = bool(self.keep) or self.mask is not None or self.attempts > 1 or self.seed > 0
+        contradictions = {
+            "max-error and max-size each choose the number of colors; give one of them": (
+                self.max_error is not None and self.max_size is not None
+            ),
+            "k=auto and a budget each choose the number of colors; give one of them": (
+                self.k == "auto" and self.has_budget
+            ),
+            "dither-strength needs a dither method; add one, such as diffusion": (
+                self.dither_strength is not None and not dithers
+            ),
+            "despeckle would erase the dither pattern; give one of them": (
+                self.despeckle is not None and dithers
+            ),
+            "keep, mask, attempts and seed steer the choice of colors, but the palette is "
+            "used whole; add k to choose among its colors": steers_fit and not self.fits_palette,
+        }
+        for message, found in contradictions.items():
+            if found:
+                raise OptionError(message)
+
+
+_NAMES = [field.name for field in fields(Options)]
+
+
+def _check_whole(name: str, value: Any, low: int, high: float = math.inf, more: str = "") -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise OptionError(f"{name} must be a whole number {span}{more}, not {value!r}")
+
+
+def _check_number(name: str, value: Any, high: float) -> None:
+    if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= high):
+        span = "of at least 0" if high == math.inf else f"from 0 to {high}"
+        raise OptionError(f"{name} must be a number {span}, not {value!r}")
+
+
+def _check_choice(name: str, value: Any, choices: Any) -> None:
+    if value not in get_args(choices):
+        raise OptionError(f"{name} must be one of {', '.join(get_args(choices))}, not {value!r}")
+
+
+def _parse_size(size: int | str) -> int:
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) *((?:[kmg]i?)?)b?", str(size).strip().lower())
+    if not match or (count := round(float(match[1]) * _SIZE_UNITS[match[2]])) < 1:
+        raise OptionError(f"max-size must be a size such as 200KB or 1.5MB, not {size!r}")
+    return count

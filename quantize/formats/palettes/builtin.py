@@ -1,0 +1,22 @@
+"""The palettes that have a name, each as a typed list."""
+
+from itertools import product
+
+
+def _grays(count: int) -> str:
+    return " ".join(f"{level:02x}" * 3 for level in range(0, 256, 255 // (count - 1)))
+
+
+BUILT_IN = {
+    "bw": _grays(2),
+    "gray4": _grays(4),
+    "gray16": _grays(16),
+    "web": " ".join(map("".join, product(("00", "33", "66", "99", "cc", "ff"), repeat=3))),
+    "cga": (
+        "000000 0000aa 00aa00 00aaaa aa0000 aa00aa aa5500 aaaaaa "
+        "555555 5555ff 55ff55 55ffff ff5555 ff55ff ffff55 ffffff"
+    ),
+    "gameboy": "0f380f 306230 8bac0f 9bbc0f",
+    # The pure colors that six-ink e-paper drivers expect, not the duller inks themselves.
+    "eink6": "000000 ffffff ffff00 ff0000 0000ff 00ff00",
+}

@@ -1,0 +1,240 @@
+"""Vectors of LANES 32-bit numbers, which kernels know as `lanes`.
+
+A loop written on these is SIMD code on every CPU, where an auto-vectorizer may or may not see
+the chance. Operators work lane by lane, and a scalar operand stands for all lanes.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from quantize.jit import LANES
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, element: Any, native: Any, suffix: str) -> None:
+        super().__init__(f"Vector({element})")
+        self.element, self.native, self.suffix = element, ir.VectorType(native, LANES), suffix
+
+
+@register_model(Vector)
+class VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, vector.native)
+
+
+INT32, INT64 = ir.IntType(32), ir.IntType(64)
+FLOATS = Vector(types.float32, ir.FloatType(), f"v{LANES}f32")
+INTS = Vector(types.int32, INT32, f"v{LANES}i32")
+MASK = Vector(types.boolean, ir.IntType(1), f"v{LANES}i1")
+
+
+class Call:
+    """One use of an operation: its arguments, and the means to emit its code."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
+        self.context, self.builder, self.types, self.values = context, builder, signature.args, values
+
+    def scalar(self, position: int, kind: Any) -> Any:
+        return self.context.cast(self.builder, self.values[position], self.types[position], kind)
+
+    def vector(self, position: int, kind: Vector) -> Any:
+        if self.types[position] == kind:
+            return self.values[position]
+        if self.types[position] == INTS:
+            return self.builder.sitofp(self.values[position], kind.native)
+        return self.repeat(self.scalar(position, kind.element))
+
+    def operands(self, start: int = 0) -> tuple[Vector, list[Any]]:
+        kind = _common(*self.types[start:])
+        return kind, [self.vector(position, kind) for position in range(start, len(self.types))]
+
+    def repeat(self, value: Any) -> Any:
+        blank = ir.VectorType(value.type, LANES)(ir.Undefined)
+        first = self.builder.insert_element(blank, value, INT32(0))
+        return self.builder.shuffle_vector(first, blank, INTS.native(None))
+
+    def address(self, position: int, reach: int = LANES) -> Any:
+        """Where the array at `position` is indexed by the later arguments, then by zeros."""
+        context, builder, kind = self.context, self.builder, self.types[position]
+        array = context.make_array(kind)(context, builder, self.values[position])
+        index = [self.scalar(later, types.int64) for later in range(position + 1, len(self.types))]
+        index += [INT64(0)] * (kind.ndim - len(index))
+        last = [*index[:-1], builder.add(index[-1], INT64(reach - 1))]
+        checked = context.enable_boundscheck
+        cgutils.get_item_pointer(context, builder, kind, array, last, boundscheck=checked)
+        first = cgutils.get_item_pointer(context, builder, kind, array, index, boundscheck=checked)
+        return builder.bitcast(first, _held(kind).native.as_pointer())
+
+    def llvm(self, name: str, returned: Any, *values: Any, fast: bool = False) -> Any:
+        signature = ir.FunctionType(returned, [value.type for value in values])
+        function = cgutils.get_or_insert_function(self.builder.module, signature, f"llvm.{name}")
+        return self.builder.call(function, values, fastmath=("nnan", "nsz", "reassoc") * fast)
+
+
+def _common(*kinds: Any) -> Vector:
+    if any(kind == FLOATS or isinstance(kind, types.Float) for kind in kinds):
+        return FLOATS
+    return MASK if MASK in kinds else INTS
+
+
+def _held(array: Any) -> Vector:
+    return {types.float32: FLOATS, types.int32: INTS}[array.dtype]
+
+
+def _operation(result: Callable[..., Any]) -> Callable[[Callable[[Call], Any]], Any]:
+    """Make a function that emits code callable in kernels; `result` gives the returned type."""
+
+    # Numba cannot pass a call's arguments on to *args, so this names as many as any call has.
+    def typer(a: Any = None, b: Any = None, c: Any = None, d: Any = None, e: Any = None) -> Any:
+        return result(*(kind for kind in (a, b, c, d, e) if kind is not None))
+
+    def register(emit: Callable[[Call], Any]) -> Any:
+        type_callable(emit)(lambda context: typer)
+        lower_builtin(emit, types.VarArg(types.Any))(lambda *site: emit(Call(*site)))
+        return emit
+
+    return register
+
+
+@_operation(lambda array, *index: _held(array))
+def load(call: Call) -> Any:
+    """`load(array, *index)`: the values from that place on, along the last axis."""
+    return call.builder.load(call.address(0), align=4)
+
+
+@_operation(lambda *kinds: types.none)
+def store(call: Call) -> Any:
+    """`store(values, array, *index)`: the reverse of `load`."""
+    call.builder.store(call.vector(0, _held(call.types[1])), call.address(1), align=4)
+    return call.context.get_dummy_value()
+
+
+@_operation(lambda offsets, array, *index: _held(array))
+def gather(call: Call) -> Any:
+    """`gather(offsets, array, *index)`: for each lane, the value that far past that place."""
+    builder, kind = call.builder, _held(call.types[1])
+    start = builder.bitcast(call.address(1, reach=1), kind.native.element.as_pointer())
+    places = builder.gep(start, [call.values[0]], source_etype=kind.native.element)
+    places.type = ir.VectorType(start.type, LANES)
+    name, every_lane = f"masked.gather.{kind.suffix}.v{LANES}p0", MASK.native([1] * LANES)
+    return call.llvm(name, kind.native, places, INT32(4), every_lane, kind.native(None))
+
+
+@_operation(_common)
+def full(call: Call) -> Any:
+    """`full(value)`: that value in every lane."""
+    return call.operands()[1][0]
+
+
+@_operation(lambda: INTS)
+def numbers(call: Call) -> Any:
+    """`numbers()`: 0, 1, 2 and so on."""
+    return INTS.native(list(range(LANES)))
+
+
+@_operation(lambda mask, *choices: _common(*choices))
+def where(call: Call) -> Any:
+    return call.builder.select(call.values[0], *call.operands(1)[1])
+
+
+@_operation(lambda *kinds: FLOATS)
+def minimum(call: Call) -> Any:
+    first, second = call.operands()[1]
+    return call.builder.select(call.builder.fcmp_ordered("<", first, second), first, second)
+
+
+@_operation(lambda *kinds: FLOATS)
+def maximum(call: Call) -> Any:
+    first, second = call.operands()[1]
+    return call.builder.select(call.builder.fcmp_ordered(">", first, second), first, second)
+
+
+@_operation(lambda values: FLOATS)
+def sqrt(call: Call) -> Any:
+    return call.llvm(f"sqrt.{FLOATS.suffix}", FLOATS.native, call.values[0])
+
+
+@_operation(lambda values: INTS)
+def truncate(call: Call) -> Any:
+    return call.builder.fptosi(call.values[0], INTS.native)
+
+
+@_operation(lambda values: INTS if values == FLOATS else FLOATS)
+def reinterpret(call: Call) -> Any:
+    """The same bits, floats as integers or integers as floats."""
+    return call.builder.bitcast(call.values[0], (INTS if call.types[0] == FLOATS else FLOATS).native)
+
+
+@_operation(lambda values: values.element)
+def lowest(call: Call) -> Any:
+    kind, values = call.types[0], call.values[0]
+    name = f"vector.reduce.{'fmin' if kind == FLOATS else 'smin'}.{kind.suffix}"
+    return call.llvm(name, kind.native.element, values, fast=kind == FLOATS)
+
+
+@_operation(lambda values: types.float32)
+def total(call: Call) -> Any:
+    name, zero = f"vector.reduce.fadd.{FLOATS.suffix}", ir.FloatType()(0)
+    return call.llvm(name, ir.FloatType(), zero, call.values[0], fast=True)
+
+
+@_operation(lambda mask: types.int64)
+def bits(call: Call) -> Any:
+    """A mask as an integer, lane 0 in its lowest bit."""
+    return call.builder.zext(call.builder.bitcast(call.values[0], ir.IntType(LANES)), INT64)
+
+
+@_operation(lambda number: types.int64)
+def first_bit(call: Call) -> Any:
+    """The position of the lowest set bit."""
+    return call.builder.cttz(call.values[0], ir.IntType(1)(1))
+
+
+@_operation(lambda number: types.int64)
+def bit_length(call: Call) -> Any:
+    return call.builder.sub(INT64(64), call.builder.ctlz(call.values[0], ir.IntType(1)(0)))
+
+
+def _operator(functions: list[Any], instruction: str) -> None:
+    compares = not instruction.isalpha() and instruction not in ("and_", "or_")
+
+    def result(first: Any, second: Any) -> Vector | None:
+        if isinstance(first, Vector) or isinstance(second, Vector):
+            return MASK if compares else _common(first, second)
+        return None
+
+    def emit(*site: Any) -> Any:
+        call = Call(*site)
+        kind, operands = call.operands()
+        if compares:
+            compare = call.builder.fcmp_ordered if kind == FLOATS else call.builder.icmp_signed
+            return compare(instruction, *operands)
+        if kind == FLOATS:  # "contract" lets a product and a sum become one fused instruction.
+            return getattr(call.builder, f"f{instruction}")(*operands, flags=["contract"])
+        return getattr(call.builder, instruction)(*operands)
+
+    for function in functions:
+        type_callable(function)(lambda context: result)
+        for pair in [(Vector, Vector), (Vector, types.Number), (types.Number, Vector)]:
+            lower_builtin(function, *pair)(emit)
+
+
+_operator([operator.add, operator.iadd], "add")
+_operator([operator.sub, operator.isub], "sub")
+_operator([operator.mul, operator.imul], "mul")
+_operator([operator.truediv], "div")
+_operator([operator.and_], "and_")
+_operator([operator.or_, operator.ior], "or_")
+_operator([operator.lshift], "shl")
+_operator([operator.rshift], "lshr")
+_operator([operator.lt], "<")
+_operator([operator.le], "<=")
+_operator([operator.gt], ">")
+_operator([operator.eq], "==")
+_operator([operator.ne], "!=")

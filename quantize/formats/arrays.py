@@ -1,0 +1,89 @@
+"""NumPy arrays as pictures."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quantize.errors import QuantizeError
+from quantize.formats.buffers import bands, shared_image
+from quantize.formats.picture import Pixels
+
+# Resampling and color arithmetic leave floats this far outside 0..1; it is under one 8-bit step.
+FLOAT_SLACK = 1 / 255
+
+# Pillow's unpackers, by channel count, are several times faster than NumPy's strided copies.
+_UNPACKERS = {2: ("RGBA", "LA"), 3: ("RGBX", "RGB")}
+_GRAY_STEP = np.uint32(0x010101)
+_BLACK = np.uint32(0xFF000000)
+
+
+def as_frames(array: NDArray[Any]) -> NDArray[Any]:
+    """A (frames, height, width, channels) view of any array that is an image."""
+    if array.dtype.kind not in "buif":
+        raise QuantizeError(f"an array of {array.dtype} is no image; use uint8, uint16 or floats")
+    if array.size == 0:
+        raise QuantizeError(f"the array of shape {array.shape} has no pixels")
+    frames = array[..., None] if array.ndim == 2 else array
+    frames = frames[None] if frames.ndim == 3 else frames
+    if frames.ndim != 4 or frames.shape[3] > 4:
+        raise QuantizeError(
+            f"an array of shape {array.shape} is no image; use (H, W), (H, W, channels) or "
+            "(frames, H, W, channels) with 1 to 4 channels last"
+        )
+    return frames
+
+
+def read_array(frames: NDArray[Any]) -> Pixels:
+    _check_range(frames)
+    pixels = np.empty((*frames.shape[:3], 4), np.uint8)
+    for samples, frame in zip(frames, pixels, strict=True):
+        copy_samples(samples, frame)
+    return pixels
+
+
+def copy_samples(samples: NDArray[Any], frame: Pixels) -> None:
+    """Fill `frame` from (height, width, channels) gray, gray and alpha, RGB or RGBA."""
+    channels = samples.shape[2]
+    for band in bands(*frame.shape[:2]):
+        levels = to_bytes(samples[band])
+        if channels in _UNPACKERS:
+            mode, layout = _UNPACKERS[channels]
+            shared_image(frame[band], mode).frombytes(np.ascontiguousarray(levels), "raw", layout)
+        elif channels == 1:
+            np.bitwise_or(levels * _GRAY_STEP, _BLACK, out=frame[band].view("<u4"))
+        else:
+            frame[band] = levels
+
+
+def to_bytes(samples: NDArray[Any]) -> NDArray[np.uint8]:
+    """Samples scaled from the range of their type to the nearest of 0..255."""
+    if _is_deep(samples):
+        samples = (samples + np.uint32(128)) // 257
+    elif samples.dtype.kind == "f":
+        samples = np.clip(samples * np.float32(255) + np.float32(0.5), 0, 255)
+    elif samples.dtype.kind == "b":
+        samples = samples * np.uint8(255)
+    return samples.astype(np.uint8, copy=False)
+
+
+def _is_deep(samples: NDArray[Any]) -> bool:
+    return samples.dtype.kind == "u" and samples.itemsize == 2
+
+
+def _check_range(samples: NDArray[Any]) -> None:
+    if samples.dtype.kind in "bu" and samples.itemsize <= 2:
+        return
+    low, high = samples.min(), samples.max()
+    if not np.isfinite([low, high]).all():
+        raise QuantizeError("the array holds NaN or infinity; replace those values first")
+    if samples.dtype.kind == "f":
+        if low < -FLOAT_SLACK or high > 1 + FLOAT_SLACK:
+            raise QuantizeError(
+                f"a float image runs from 0 to 1, not {low:g} to {high:g}; scale or clip it first"
+            )
+    elif low < 0 or high > 255:
+        raise QuantizeError(
+            f"an {samples.dtype} image runs from 0 to 255, not {low} to {high}; "
+            "convert it to uint8, uint16 or floats from 0 to 1"
+        )

@@ -1,0 +1,72 @@
+"""Write lossless WebP.
+
+Frames are coded one by one and joined here, because libwebp's animation encoder merges equal
+frames and Pillow feeds it from a list of all of them.
+"""
+
+import io
+import struct
+
+from PIL import WebPImagePlugin
+
+from quantize.formats.buffers import expand, is_opaque, shared_image
+from quantize.formats.changes import patches, ticks
+from quantize.formats.picture import Details, Indices, Pixels
+from quantize.options import EffortName
+
+# libwebp's (method, quality). Without loss, both only trade time for size.
+SETTINGS = {"fast": (1, 25), "normal": (4, 75), "best": (6, 90)}
+
+_RIFF_HEADER_BYTES = 12
+_ANIMATED, _HAS_EXIF, _HAS_ALPHA = 0x02, 0x08, 0x10
+_REPLACE = b"\x02"  # The frame is not blended with the canvas, and stays when its time is over.
+_MAX_DURATION, _MAX_PLAYS = 0xFFFFFF, 0xFFFF
+
+
+def encode(indices: Indices, colors: Pixels, details: Details, effort: EffortName) -> bytes:
+    frames, height, width = indices.shape
+    if frames == 1:
+        flags, parts = 0, [_bitstream(indices[0], colors, effort)]
+    else:
+        flags = _ANIMATED
+        parts = [_chunk(b"ANIM", struct.pack("<4xH", min(details.plays, _MAX_PLAYS)))]
+        durations = ticks(details.timing(frames), 1)
+        # Offsets are stored halved, so they must be even.
+        for (left, top, patch), duration in zip(patches(indices, 2), durations, strict=True):
+            box = _fields(left // 2, top // 2, patch.shape[1] - 1, patch.shape[0] - 1)
+            control = box + _fields(min(duration, _MAX_DURATION)) + _REPLACE
+            parts.append(_chunk(b"ANMF", control + _bitstream(patch, colors, effort)))
+    if details.dpi:
+        flags |= _HAS_EXIF
+        parts.append(_chunk(b"EXIF", _resolution(details.dpi)))
+    if flags:
+        flags |= 0 if is_opaque(colors) else _HAS_ALPHA
+        parts.insert(0, _chunk(b"VP8X", struct.pack("<I", flags) + _fields(width - 1, height - 1)))
+    return _chunk(b"RIFF", b"".join([b"WEBP", *parts]))
+
+
+def _bitstream(indices: Indices, colors: Pixels, effort: EffortName) -> bytes:
+    method, quality = SETTINGS[effort]
+    file = io.BytesIO()
+    image = shared_image(expand(indices, colors))
+    name = WebPImagePlugin.WebPImageFile.format
+    image.save(file, name, lossless=True, exact=True, method=method, quality=quality)
+    return file.getvalue()[_RIFF_HEADER_BYTES:]
+
+
+def _resolution(dpi: tuple[float, float]) -> bytes:
+    """WebP has no field for DPI, so it goes in an EXIF block that holds nothing else."""
+    from PIL.ExifTags import Base
+    from PIL.Image import Exif
+
+    exif = Exif()
+    exif.update({Base.XResolution: dpi[0], Base.YResolution: dpi[1], Base.ResolutionUnit: 2})
+    return exif.tobytes().removeprefix(b"Exif\0\0")
+
+
+def _chunk(name: bytes, data: bytes) -> bytes:
+    return name + struct.pack("<I", len(data)) + data + b"\0" * (len(data) % 2)
+
+
+def _fields(*values: int) -> bytes:
+    return b"".join(value.to_bytes(3, "little") for value in values)

@@ -55,9 +55,7 @@ def target_machine() -> Any:
 
 @cache
 def _engine() -> Any:
-    engine = binding.create_mcjit_compiler(binding.parse_assembly(""), target_machine())
-    engine.detach()  # Never freed: at exit, other threads may still be running its code.
-    return engine
+    return binding.create_mcjit_compiler(binding.parse_assembly(""), target_machine())
 
 
 @cache

@@ -1,0 +1,70 @@
+"""What became of one file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from quantize.errors import QuantizeError
+from quantize.palette import Palette
+
+# The reasons to skip a file.
+EXISTS = "the output exists"
+LARGER = "the result is larger than the input"
+EARLIER_OUTPUT = "it is the output of another input"
+
+_FIGURES = ("width", "height", "frames", "k", "palette", "shares", "mse", "delta_e")
+_COSTS = ("bytes_in", "bytes_out", "seconds")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One input's result. A figure is `None` if the work did not get as far as that."""
+
+    input: Path
+    output: Path | None = None
+    error: str | None = None  # Why it failed.
+    skipped: str | None = None  # Why its image was not written.
+    width: int | None = None
+    height: int | None = None
+    frames: int | None = None
+    palette: Palette | None = None
+    shares: list[float] | None = None
+    mse: float | None = None
+    delta_e: float | None = None
+    bytes_in: int | None = None
+    bytes_out: int | None = None
+    seconds: float | None = None
+    data: bytes | None = field(default=None, repr=False)  # The file itself, when output is "-".
+    thumbnails: tuple[str, str] | None = field(default=None, repr=False)  # For the report.
+
+    @classmethod
+    def failure(cls, path: Path, error: Exception) -> Outcome:
+        if isinstance(error, QuantizeError):
+            return cls(path, error=str(error))
+        if isinstance(error, MemoryError):
+            return cls(path, error="not enough memory; lower jobs, or scale the image down")
+        if isinstance(error, OSError) and error.strerror:
+            return cls(path, error=f"cannot be read: {error.strerror.lower()}; check the path")
+        return cls(path, error=" ".join(f"{type(error).__name__}: {error}".split()))
+
+    @property
+    def status(self) -> Literal["done", "skipped", "failed"]:
+        return "failed" if self.error else "skipped" if self.skipped else "done"
+
+    @property
+    def k(self) -> int | None:
+        return None if self.palette is None else len(self.palette)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The known fields as plain values, ready for JSON."""
+        names = ("input", "output", "error", "skipped", *_FIGURES, *_COSTS)
+        values = {name: getattr(self, name) for name in names}
+        return {name: _plain(value) for name, value in values.items() if value is not None}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Palette):
+        return value.hex
+    return str(value) if isinstance(value, Path) else value

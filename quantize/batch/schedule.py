@@ -1,0 +1,134 @@
+"""Feed tasks to any executor, keeping the threads and the pixels in flight bounded."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Collection, Generator, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+from quantize.batch.inputs import Task
+from quantize.batch.outcome import Outcome
+from quantize.batch.pools import Pool
+from quantize.errors import QuantizeError
+from quantize.threads import limit
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
+# The pixels in flight, at about 10 bytes each: a camera photo a thread, and no less than 1 GB.
+PIXELS_PER_THREAD = 25_000_000
+MIN_PIXELS_IN_FLIGHT = 100_000_000
+# Small files travel together, up to this many pixels, so that handing them over costs little.
+GROUP_PIXELS = 250_000
+# Enough groups a thread that the last one to finish keeps the others waiting only briefly.
+GROUPS_PER_THREAD = 8
+# One group running and one waiting, so that no thread idles while results are collected.
+QUEUE_DEPTH = 2
+
+T = TypeVar("T")
+Stage = Literal["survey", "quantize"]
+Progress = Callable[[Stage, int, int], object]  # The stage, the files finished, and all of them.
+
+
+@dataclass(frozen=True)
+class _Group:
+    tasks: list[Task]
+    pixels: int
+    threads: int
+
+
+def run_tasks(
+    work: Callable[[Task, int], T],
+    tasks: list[Task],
+    pool: Pool,
+    stage: Stage,
+    progress: Progress | None,
+) -> Generator[tuple[Task, T | Outcome], None, None]:
+    """Yield each task as it ends, with `work(task, threads)` or the outcome of its failure."""
+    if pool.executor is None:
+        results = ((task, _attempt(work, task, pool.threads)) for task in tasks)
+    else:
+        results = _run_on(pool.executor, work, tasks, pool)
+    if progress:
+        progress(stage, 0, len(tasks))
+    try:
+        for finished, result in enumerate(results, 1):
+            if progress:
+                progress(stage, finished, len(tasks))
+            yield result
+    finally:
+        results.close()
+
+
+def _attempt(work: Callable[[Task, int], T], task: Task, threads: int) -> T | Outcome:
+    try:
+        with limit(threads):
+            return work(task, threads)
+    except Exception as error:  # Whatever is wrong with one file, the others go on.
+        return Outcome.failure(task.path, error)
+
+
+def _attempt_group(work: Callable[[Task, int], T], group: _Group) -> list[T | Outcome]:
+    return [_attempt(work, task, group.threads) for task in group.tasks]
+
+
+def _run_on(
+    executor: Executor, work: Callable[[Task, int], T], tasks: list[Task], pool: Pool
+) -> Generator[tuple[Task, T | Outcome], None, None]:
+    from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, wait
+
+    waiting = deque(_group(tasks, pool))
+    running: dict[Future[list[T | Outcome]], _Group] = {}
+    try:
+        while waiting or running:
+            while waiting and _has_room(waiting[0], running.values(), pool):
+                group = waiting.popleft()
+                # Bound beforehand, because Dask looks into and rebuilds the arguments it is given.
+                running[executor.submit(partial(_attempt_group, work, group))] = group
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                group = running.pop(future)
+                error = future.exception()
+                if isinstance(error, Exception) and not isinstance(error, BrokenExecutor):
+                    # These files took their worker down with them; a cluster has others.
+                    yield from ((task, Outcome.failure(task.path, error)) for task in group.tasks)
+                else:
+                    yield from zip(group.tasks, future.result(), strict=True)
+    except (BrokenExecutor, CancelledError) as error:
+        raise QuantizeError(
+            "the workers stopped before the end; run again with --skip-existing to finish"
+        ) from error
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def _pixel_budget(pool: Pool) -> int:
+    return max(MIN_PIXELS_IN_FLIGHT, pool.threads * PIXELS_PER_THREAD)
+
+
+def _group(tasks: list[Task], pool: Pool) -> Iterator[_Group]:
+    most_files = len(tasks) // (pool.threads * GROUPS_PER_THREAD)
+    members: list[Task] = []
+    pixels = 0
+    for task, following in zip(tasks, [*tasks[1:], None], strict=False):
+        members.append(task)
+        pixels += task.pixels
+        if following and pixels + following.pixels <= GROUP_PIXELS and len(members) < most_files:
+            continue
+        # When few files run at once, because they are few or huge, each gets several threads.
+        at_once = max(1, min(len(tasks), _pixel_budget(pool) // max(pixels, 1)))
+        yield _Group(members, pixels, max(1, pool.threads // at_once) if pool.local else 1)
+        members, pixels = [], 0
+
+
+def _has_room(group: _Group, running: Collection[_Group], pool: Pool) -> bool:
+    if not running:
+        return True
+    groups = [*running, group]
+    threads = sum(group.threads for group in groups)
+    # The executor counts groups, so its queue upholds the cap only while each is one thread.
+    depth = QUEUE_DEPTH if pool.queues and threads == len(groups) else 1
+    pixels = sum(group.pixels for group in groups)
+    return threads <= pool.threads * depth and pixels <= _pixel_budget(pool)

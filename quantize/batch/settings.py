@@ -1,0 +1,55 @@
+"""Where a batch's files go, and what happens when one is already there."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from quantize.errors import OptionError
+from quantize.formats.writing import check_format
+from quantize.options import Options
+from quantize.palette import check_palette_path
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The settings that concern files; `Options` holds those that concern pixels."""
+
+    output: str | None = None  # As typed, since a final slash marks a folder.
+    save_palette: Path | None = None
+    layers: Path | None = None
+    report: Path | None = None
+    force: bool = False
+    skip_existing: bool = False
+    skip_if_larger: bool = False
+    recursive: bool = False
+    shared_palette: bool = False
+    measure: bool = True
+
+    def check(self, options: Options) -> None:
+        """Refuse what cannot work for any input."""
+        skips = self.skip_existing or self.skip_if_larger
+        mistakes = {
+            "output is empty; give a file, a folder or -": self.output == "",
+            "force replaces the files that skip-existing keeps; give one of them": (
+                self.force and self.skip_existing
+            ),
+            "a skipped file would leave standard output empty; name an output file": (
+                skips and self.output == "-"
+            ),
+            "a budget picks colors for each image, shared-palette for all; give one of them": (
+                self.shared_palette and options.has_budget
+            ),
+            "the report is a web page; give it a name that ends in .html": (
+                self.report is not None and self.report.suffix.lower() not in (".html", ".htm")
+            ),
+        }
+        for message, found in mistakes.items():
+            if found:
+                raise OptionError(message)
+        if self.save_palette:
+            check_palette_path(self.save_palette)
+        if options.format and options.palette is None:
+            check_format(options.format, colors=options.color_count)
+
+    def keeps(self, path: Path) -> bool:
+        """Whether `path` is to be left as it is."""
+        return self.skip_existing and path.exists()

@@ -1,0 +1,38 @@
+"""The command line: parse, call the library, print."""
+
+import gc
+import io
+import os
+import sys
+from typing import NoReturn
+
+INTERRUPTED = 130
+
+
+def main() -> NoReturn:
+    """The `quantize` command. Whatever affects the whole process is set here, and only here."""
+    # Imports make many objects and no garbage, so looking for some only slows the start.
+    gc.disable()
+    # OpenBLAS starts a thread a core as NumPy loads, which takes time and would defy --jobs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+    try:
+        from quantize.cli.app import run
+
+        status = run(loaded=_resume_collection)
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    try:
+        print(end="", flush=True)
+    except OSError:  # Already dealt with; Python would complain again as it flushes at exit.
+        sys.stdout = None
+    gc.freeze()  # Spares the collection at exit.
+    sys.exit(status)
+
+
+def _resume_collection() -> None:
+    gc.freeze()
+    gc.enable()

@@ -1,0 +1,56 @@
+"""`quantize palette`: print and save the one palette of the inputs."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from quantize.batch.shared import palette_of_files
+from quantize.cli.progress import showing_progress
+from quantize.cli.terminal import complain, has_color, print_json, swatch
+from quantize.options import Options
+from quantize.palette import check_palette_path
+
+# The length of the most used color's bar on a terminal.
+LONGEST_BAR = 40
+
+
+def run(
+    inputs: list[str],
+    output: str | None,
+    force: bool,
+    recursive: bool,
+    scheduler: str | None,
+    json: bool,
+    quiet: bool,
+    **keywords: Any,
+) -> bool:
+    options = Options.of(**keywords)
+    if output is not None:
+        check_palette_path(output)
+    ignored = [Path(output)] if output else []  # An earlier run's swatch is an image too.
+    with showing_progress(quiet) as bar:
+        palette, failures = palette_of_files(inputs, options, recursive, scheduler, bar, ignored)
+    for failure in failures:
+        complain(f"{failure.input}: {failure.error}")
+        if json:
+            print_json(failure.to_dict())
+    if palette is None or palette.shares is None:
+        return False
+
+    if output:
+        palette.save(output, force=force)
+    shares = palette.shares.tolist()
+    if json:
+        print_json({"k": len(palette), "palette": palette.hex, "shares": shares})
+    elif not (quiet and output):
+        _show(palette.hex, shares)
+    return not failures
+
+
+def _show(colors: list[str], shares: list[float]) -> None:
+    width, largest = max(map(len, colors)), max(shares)
+    for color, share in zip(colors, shares, strict=True):
+        line = f"{color:{width}} {share:6.1%}"
+        if has_color(sys.stdout):
+            line += "  " + swatch(color, " " * (2 + round(LONGEST_BAR * share / largest)))
+        print(line, flush=True)

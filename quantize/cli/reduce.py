@@ -1,0 +1,124 @@
+"""The default command: run the files and tell what became of them."""
+
+import sys
+import time
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from shutil import get_terminal_size
+from typing import Any, TextIO
+
+from quantize.batch import Outcome, quantize_files
+from quantize.batch.inputs import as_paths
+from quantize.batch.plan import is_many
+from quantize.cli.progress import showing_progress
+from quantize.cli.terminal import (
+    BOLD,
+    YELLOW,
+    complain,
+    counted,
+    has_color,
+    print_json,
+    printable,
+    say,
+    size_change,
+    styled,
+    swatch,
+)
+from quantize.errors import OptionError
+
+# Larger palettes are shown without their hex values, and no more than an indexed file holds.
+MOST_LABELED_SWATCHES = 32
+MOST_SWATCHES = 256
+
+
+def run(inputs: list[str], output: str | None, json: bool, quiet: bool, **keywords: Any) -> bool:
+    many = is_many(as_paths(inputs))
+    streams_image = output == "-" or (output is None and inputs == ["-"])
+    if streams_image and json:
+        raise OptionError("--json and the image cannot share standard output; add -o FILE")
+    if streams_image and sys.stdout.isatty():
+        raise OptionError("an image would garble the terminal; redirect it, or add -o FILE")
+    if not quiet and keywords["skip_existing"] and Path(keywords["report"] or "").is_file():
+        say(f"{printable(keywords['report'])} exists and is kept; delete it to get a new one")
+
+    screen = sys.stderr if streams_image else sys.stdout
+    # On a terminal, the bar stands in for a line a file.
+    lists_files = not (quiet or json or (many and screen.isatty()))
+    measure = json or (lists_files and screen.isatty())  # The error takes time to work out.
+    tally = _Tally()
+    with showing_progress(quiet) as bar:
+        outcomes = quantize_files(
+            inputs, output, processes=True, measure=measure, progress=bar, **keywords
+        )
+        try:
+            with closing(outcomes):
+                for outcome in outcomes:
+                    tally.add(outcome)
+                    if outcome.data is not None:
+                        sys.stdout.buffer.write(outcome.data)
+                        sys.stdout.buffer.flush()
+                    if outcome.error:
+                        complain(f"{outcome.input}: {outcome.error}")
+                    elif lists_files:
+                        _show(outcome, screen)
+                    if json:
+                        if bar and sys.stdout.isatty():
+                            bar.erase()
+                        print_json(outcome.to_dict())
+        except KeyboardInterrupt:
+            if many and not quiet:
+                say(f"Interrupted after {tally.summary()}; add --skip-existing to resume")
+            raise
+
+    if not quiet and many:
+        say(tally.summary())
+    if not quiet and tally.grown:
+        subject = f"{counted(tally.grown, 'file')} grew" if many else "The file grew"
+        say(styled(f"{subject}; --skip-if-larger leaves such results out", YELLOW, sys.stderr))
+    return not tally.statuses["failed"]
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.statuses: Counter[str] = Counter()
+        self.before = self.after = self.grown = 0
+        self.started = time.monotonic()
+
+    def add(self, outcome: Outcome) -> None:
+        self.statuses[outcome.status] += 1
+        if outcome.status == "done" and outcome.bytes_in and outcome.bytes_out:
+            self.before += outcome.bytes_in
+            self.after += outcome.bytes_out
+            self.grown += outcome.bytes_out > outcome.bytes_in
+
+    def summary(self) -> str:
+        counts = [f"{self.statuses[name]:,} {name}" for name in ("done", "skipped", "failed")]
+        sizes = f": {size_change(self.before, self.after)}" if self.before else ""
+        return f"{', '.join(counts)} in {time.monotonic() - self.started:.1f} s{sizes}"
+
+
+def _show(outcome: Outcome, screen: TextIO) -> None:
+    figures = []
+    if outcome.k and outcome.bytes_in and outcome.bytes_out:
+        figures += [counted(outcome.k, "color"), size_change(outcome.bytes_in, outcome.bytes_out)]
+    if outcome.delta_e is not None:
+        figures.append(f"delta_e {outcome.delta_e:.2f}")
+    if outcome.skipped:
+        title = f"{printable(outcome.input)} skipped: {outcome.skipped}"
+    else:
+        title = styled(printable(outcome.output), BOLD, screen)
+        if outcome.palette and has_color(screen):
+            print(_swatches(outcome.palette.hex), file=screen)
+    print(title, *figures, sep="  ", file=screen, flush=True)
+
+
+def _swatches(colors: list[str]) -> str:
+    labeled = len(colors) <= MOST_LABELED_SWATCHES
+    width = max(map(len, colors)) + 2 if labeled else 2
+    cells = [swatch(color, (color if labeled else "").center(width)) for color in colors]
+    del cells[MOST_SWATCHES:]
+    # Rows whose length is a power of two divide the usual palettes evenly.
+    per_row = 1 << max(get_terminal_size().columns // width, 1).bit_length() - 1
+    rows = (cells[start : start + per_row] for start in range(0, len(cells), per_row))
+    return "\n".join(map("".join, rows))

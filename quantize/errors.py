@@ -1,5 +1,9 @@
 """The errors that callers catch. Each message is one line: the cause, then what to do."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class QuantizeError(ValueError):
     """An input cannot be read, or a result cannot be made or written."""
@@ -7,3 +11,14 @@ class QuantizeError(ValueError):
 
 class OptionError(QuantizeError):
     """A setting is out of range or contradicts another, whatever the input."""
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Start the message of an input's error with its path, if it has one."""
+    try:
+        yield
+    except QuantizeError as error:
+        if isinstance(error, OptionError) or not isinstance(source, str | os.PathLike):
+            raise
+        raise QuantizeError(f"{os.fspath(source)}: {error}") from error.__cause__

@@ -88,6 +88,10 @@ class Options:
         """False when a given palette is used whole."""
         return self.palette is None or self.k is not None or self.has_budget
 
+    def with_k(self, k: int) -> Options:
+        """The options for one of the counts that a budget or a sweep tries."""
+        return replace(self, k=k, max_error=None, max_size=None)
+
     def with_palette(self, palette: Any) -> Options:
         """The options that remap to `palette`, which was fitted under these ones."""
         return replace(self, palette=palette, k=None, keep=(), mask=None, attempts=1, seed=0)

@@ -66,7 +66,9 @@ def _array_opener(dtype: Any, axes: int) -> Any:
 
     Asking for them from Python would take longer than many kernels run.
     """
-    opened = types.Tuple([types.CPointer(numba.from_dtype(dtype)), types.UniTuple(types.intp, axes)])
+    opened = types.Tuple(
+        [types.CPointer(numba.from_dtype(dtype)), types.UniTuple(types.intp, axes)]
+    )
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data_type, shape_type = (context.get_value_type(part) for part in opened)

@@ -38,7 +38,12 @@ class Call:
     """One use of an operation: its arguments, and the means to emit its code."""
 
     def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
-        self.context, self.builder, self.types, self.values = context, builder, signature.args, values
+        self.context, self.builder, self.types, self.values = (
+            context,
+            builder,
+            signature.args,
+            values,
+        )
 
     def scalar(self, position: int, kind: Any) -> Any:
         return self.context.cast(self.builder, self.values[position], self.types[position], kind)
@@ -168,7 +173,9 @@ def truncate(call: Call) -> Any:
 @_operation(lambda values: INTS if values == FLOATS else FLOATS)
 def reinterpret(call: Call) -> Any:
     """The same bits, floats as integers or integers as floats."""
-    return call.builder.bitcast(call.values[0], (INTS if call.types[0] == FLOATS else FLOATS).native)
+    return call.builder.bitcast(
+        call.values[0], (INTS if call.types[0] == FLOATS else FLOATS).native
+    )
 
 
 @_operation(lambda values: values.element)

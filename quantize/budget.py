@@ -1,0 +1,111 @@
+"""Choose the number of colors by an error or a size that the result may not exceed."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from quantize.color.measure import measure
+from quantize.color.pixels import pack
+from quantize.errors import QuantizeError
+from quantize.inputs import Subject
+from quantize.options import Options
+from quantize.result import Result
+
+# A size search ends when one more try could add no more than this share of colors.
+SIZE_PRECISION = 0.03
+# A flat border is left out of the error once it takes this share of the picture.
+WIDE_BORDER = 0.05
+
+
+def meet_budget(subject: Subject, options: Options, reduce: Callable[[int], Result]) -> Result:
+    richest = reduce(options.color_count)
+    most = (
+        min(options.color_count, len(richest.palette))
+        if options.despeckle is None
+        else options.color_count
+    )
+    has_clear = (
+        options.palette is None and subject.picture.has_alpha and 0 in richest.palette.rgba[:, 3]
+    )
+    fewest = min(max(len(options.keep), 1) + has_clear, most)
+    if options.max_error is not None:
+        return _within_error(subject, options.max_error, reduce, fewest, most, richest)
+    assert options.max_bytes
+    return _within_size(options.max_bytes, reduce, fewest, most, richest)
+
+
+def _within_error(
+    subject: Subject,
+    budget: float,
+    reduce: Callable[[int], Result],
+    fewest: int,
+    most: int,
+    best: Result,
+) -> Result:
+    picture, inside = subject.picture, _inside_border(subject)
+
+    def error(result: Result) -> float:
+        if inside is None:
+            return result.delta_e
+        indices = result.indices.reshape(picture.pixels.shape[:3])[inside]
+        within = measure(picture.pixels[inside], indices, result.palette.rgba, picture.has_alpha)
+        return max(within.delta_e, result.delta_e)
+
+    if (reached := error(best)) > budget:
+        raise QuantizeError(
+            f"the error is still {reached:.3g} with {most} colors, over the {budget:g} allowed; "
+            "raise max-error or k"
+        )
+    failing, count = fewest - 1, most
+    while most - failing > 1:
+        # A photo's error falls about as k to the power -0.4.
+        count = _between(count * (reached / budget) ** 2.5 if reached else 0, failing, most)
+        trial = reduce(count)
+        if (reached := error(trial)) <= budget:
+            most, best = count, trial
+        else:
+            failing = count
+    return best
+
+
+def _within_size(
+    budget: int, reduce: Callable[[int], Result], fewest: int, most: int, richest: Result
+) -> Result:
+    over, over_size = most, len(richest.encode())
+    if over_size <= budget:
+        return richest
+    best, fitting, fitting_size = None, fewest - 1, 0
+    while over - fitting > max(1, SIZE_PRECISION * fitting):
+        # Size grows about as the logarithm of k.
+        low, share = max(fitting, 1), (budget - fitting_size) / (over_size - fitting_size)
+        count = _between(low * (over / low) ** share, fitting, over)
+        trial = reduce(count)
+        if (size := len(trial.encode())) <= budget:
+            best, fitting, fitting_size = trial, count, size
+        else:
+            over, over_size = count, size
+    if best is None:
+        raise QuantizeError(
+            f"the file is still {over_size:,} bytes at k={over}, over the {budget:,} allowed; "
+            "raise max-size or shrink the image"
+        )
+    return best
+
+
+def _between(guess: float, low: int, high: int) -> int:
+    """A count near `guess`, far enough inside the bounds that a poor guess still narrows them."""
+    margin = max(1, min((high - low) // 8, math.ceil(guess / 4) if guess < high else high))
+    return round(min(max(guess, low + margin), high - margin))
+
+
+def _inside_border(subject: Subject) -> tuple[slice, slice, slice] | None:
+    """What is left after cutting off a wide margin in the color of a corner, if there is one."""
+    pixels = subject.picture.pixels
+    words = pack(pixels).reshape(pixels.shape[:3])
+    content = (words != words[0, 0, 0]).any(axis=0) & (words != words[0, -1, -1]).any(axis=0)
+    rows, columns = np.flatnonzero(content.any(axis=1)), np.flatnonzero(content.any(axis=0))
+    if not len(rows):
+        return None
+    inside = np.s_[:, rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    return inside if words[inside].size < (1 - WIDE_BORDER) * words.size else None

@@ -1,0 +1,165 @@
+"""From a histogram to a palette.
+
+The search for good centers runs on a coarse grid, where an iteration takes microseconds, and a
+last run of Lloyd on a fine one recovers the precision.
+"""
+
+from dataclasses import dataclass
+from random import Random
+
+import numpy as np
+
+from quantize.color.emphasis import flat_colors, rescue_accents
+from quantize.color.histogram import Histogram
+from quantize.color.pixels import Colors, is_opaque, pack, padded, unpack
+from quantize.color.remap import Matcher
+from quantize.color.spaces import Space
+from quantize.engine.driver import best_of, search
+from quantize.engine.grid import Grid
+from quantize.engine.lloyd import Clustering, Stop, lloyd, residuals
+from quantize.engine.nearest import nearest
+from quantize.engine.points import Points
+from quantize.jit import Floats2
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How much work a fit may do. Each size is a base and an amount for every color."""
+
+    samples: tuple[int, int]
+    coarse_cells: tuple[int, int]
+    fine_cells: tuple[int, int]
+    rounds: int  # Of refinement.
+    polish: Stop
+
+    @staticmethod
+    def size(amounts: tuple[int, int], count: int) -> int:
+        return amounts[0] + amounts[1] * min(count, FULL_EFFORT_COLORS)
+
+
+EFFORTS = {
+    "fast": Effort((4_000, 40), (512, 8), (512, 8), 0, Stop(1)),
+    "normal": Effort((32_000, 400), (1_500, 40), (8_000, 150), 8, Stop(15, gain=2e-4)),
+    "best": Effort((400_000, 0), (6_000, 80), (100_000, 200), 60, Stop(60, gain=1e-5)),
+}
+# Past this many colors the error nears that of 8-bit rounding, and more work buys little.
+FULL_EFFORT_COLORS = 512
+# A grid with fewer cells than this for each color leaves k-means no choice to make.
+LEAST_CELLS_PER_COLOR = 2
+# Entries that the first of this many samples for each color use need no further proof of use.
+QUICK_PROOF_PER_COLOR = 64
+
+
+@dataclass(frozen=True)
+class Recipe:
+    space: Space
+    perceptual: bool  # Weigh pixels by how much they show, and protect flat colors and accents.
+    effort: Effort
+    attempts: int
+    seed: int
+    locked: Colors  # Entries that must be there as they are.
+    dithered: bool
+
+    def points(self, histogram: Histogram) -> Points:
+        weights = histogram.salience if self.perceptual else histogram.pixels
+        return Points.of_blocks(self.space.blocks(histogram.colors), len(weights), weights)
+
+
+def fit(histogram: Histogram, count: int, recipe: Recipe) -> Colors:
+    """Exactly `count` distinct colors: the locked ones, then ones that some pixel is nearest to.
+
+    The histogram and the locked colors together must hold more colors than that.
+    """
+    space, locked = recipe.space, recipe.locked
+    if space.alpha:
+        histogram = histogram.visible()
+    if recipe.perceptual:
+        locked = np.concatenate([locked, flat_colors(histogram, locked, count)])
+    if len(locked) == count:
+        return locked
+
+    points = recipe.points(histogram)
+    centers = _cluster(points, count, space.rows(locked), recipe)
+    palette = space.colors(centers)
+    palette[: len(locked)] = locked
+    if space.alpha:
+        _keep_opaque_pixels_opaque(palette, len(locked), points, is_opaque(histogram.colors), space)
+    if not ((histogram.colors ^ histogram.colors >> 8) & 0xFFFF).any():
+        palette[len(locked) :, :3] = palette[len(locked) :, 1:2]  # Rounding must not tint grays.
+    _replace_unused(palette, len(recipe.locked), histogram, points.weights[: points.count], space)
+    return palette
+
+
+def _cluster(points: Points, count: int, locked: Floats2, recipe: Recipe) -> Floats2:
+    effort, grid, least = recipe.effort, Grid(points), LEAST_CELLS_PER_COLOR * count
+    coarse = grid.cells(effort.size(effort.coarse_cells, count), least)
+    if coarse.count < count:  # Too few to cluster. The repeats are replaced later.
+        return np.resize(np.concatenate([locked, coarse.rows()]), (count, points.dimensions))
+    fine = coarse
+    if effort.fine_cells != effort.coarse_cells:
+        fine = grid.cells(effort.size(effort.fine_cells, count), coarse.count)
+    random = Random(recipe.seed)
+
+    def attempt(_: int) -> Clustering:
+        found = search(coarse, count, effort.rounds, random, locked, len(locked))
+        if recipe.perceptual:
+            found = rescue_accents(coarse, found, random, len(locked))
+        return lloyd(fine, found.centers, effort.polish, len(locked))
+
+    return best_of(recipe.attempts, attempt).centers
+
+
+def _keep_opaque_pixels_opaque(
+    palette: Colors, locked: int, points: Points, opaque: np.ndarray, space: Space
+) -> None:
+    """Make each entry opaque whose opaque pixels would lose more by leaving than the rest do."""
+    if not opaque.any():
+        return
+    solid = palette.copy()
+    solid[locked:, 3] = 255
+    labels = nearest(points.values, space.rows(palette))[0][: points.count]
+    weights, values = points.weights[: points.count], points.values
+
+    def cost(colors: Colors) -> np.ndarray:
+        return nearest(values, space.rows(colors))[1][: points.count] * weights
+
+    def by_entry(amounts: np.ndarray) -> np.ndarray:
+        return np.bincount(labels, amounts, len(palette))
+
+    shares = by_entry(weights * opaque) / np.maximum(by_entry(weights), 1e-30)
+    palette[shares > 0.5] = solid[shares > 0.5]
+    if not is_opaque(pack(palette)).any():
+        chosen = locked + shares[locked:].argmax()
+        palette[chosen] = solid[chosen]
+    leaving = by_entry(cost(palette[is_opaque(pack(palette))]) * opaque + cost(palette) * ~opaque)
+    staying = by_entry(
+        residuals(values, space.rows(solid), padded(labels))[: points.count] * weights
+    )
+    worth = (staying < leaving) & (shares > 0)
+    palette[worth] = solid[worth]
+
+
+def _replace_unused(
+    palette: Colors, locked: int, histogram: Histogram, weights: np.ndarray, space: Space
+) -> None:
+    """Rounding can leave an entry a repeat, or nobody's nearest. The worst-served color takes it.
+
+    A pixel's own color stays in use for good, so this ends.
+    """
+    colors = histogram.colors
+    step = max(1, len(colors) // (QUICK_PROOF_PER_COLOR * len(palette)))
+    while True:
+        sample = np.ascontiguousarray(colors[::step])
+        labels, distances = Matcher(palette, space).match(sample)
+        unused = np.flatnonzero(np.bincount(labels, minlength=len(palette))[locked:] == 0) + locked
+        if not len(unused):
+            return
+        if step == 1:
+            missing = ~np.isin(colors, pack(palette))
+            wanting, entries = np.unique(colors[missing], return_inverse=True)
+            errors = np.bincount(entries, (distances[: len(colors)] * weights)[missing])
+            worst = wanting[np.argsort(-errors, kind="stable")[: len(unused)]]
+            if not len(worst):  # Every pixel has its own color: only locked entries are spare.
+                return
+            palette[unused[: len(worst)]] = unpack(worst)
+        step = 1

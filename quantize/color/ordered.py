@@ -1,0 +1,161 @@
+"""Ordered dithering for any palette, however uneven.
+
+Each pixel is written as a mix of a few entries in linear light, and a threshold pattern picks
+one of them. The mix starts as the nearest entry. Each step adds as much as helps of the entry
+that lies nearest in the direction of what is still missing.
+"""
+
+from functools import cache
+from random import Random
+
+import numpy as np
+
+from quantize.color.pixels import Colors, Indices, empty_indices, for_each_chunk, pack, padded
+from quantize.color.remap import Matcher
+from quantize.color.spaces import Space
+from quantize.engine.seeding import uniform
+from quantize.jit import LANES, Floats2, Floats3, Ints1, Ints2, kernel, lanes
+
+# The nearest entry and three more span a tetrahedron, which is enough to enclose any color.
+INGREDIENTS = 4
+TILE = 64  # The side of a threshold pattern.
+BAYER_DOUBLINGS = 4  # 16×16: a threshold for every 8-bit level.
+# How far a blue-noise dot pushes later ones away, in pixels (Ulichney's void-and-cluster, 1993).
+DOT_RADIUS = 1.5
+# The rows of the kernel's scratch.
+MIX, MISSING = 0, 1
+
+
+def dither(pixels: Colors, palette: Colors, space: Space, strength: float, pattern: str) -> Indices:
+    packed, (_, height, width, _) = pack(pixels), pixels.shape
+    indices = empty_indices(packed.shape, len(palette))
+    # From dark to light, so that the pattern does not flip where the nearest entry changes.
+    order = np.argsort(space.light.rows(palette)[:, 0], kind="stable").astype(np.int32)
+    matcher, lights = Matcher(palette[order], space), space.light.rows(palette[order])
+    solid = matcher.solid.astype(np.int32)
+    thresholds = _bayer() if pattern == "ordered" else _blue_noise()
+
+    def work(chunk: slice) -> None:
+        source = padded(packed[chunk])
+        labels = matcher.match(source)[0]
+        scratch = (
+            np.empty((2, space.dimensions, LANES), np.float32),
+            np.empty((INGREDIENTS, LANES), np.int32),
+            np.empty((INGREDIENTS + 1, LANES), np.float32),
+        )
+        _mix(
+            source,
+            space.light.blocks(source),
+            lights,
+            solid,
+            strength,
+            thresholds,
+            chunk.start,
+            width,
+            height,
+            *scratch,
+            labels,
+        )
+        indices[chunk] = order.take(labels[: chunk.stop - chunk.start])
+
+    for_each_chunk(len(packed), work)
+    return indices.reshape(pixels.shape[:-1])
+
+
+@cache
+def _bayer() -> Floats2:
+    ranks = np.zeros((1, 1))
+    for _ in range(BAYER_DOUBLINGS):
+        ranks = np.block([[4 * ranks, 4 * ranks + 2], [4 * ranks + 3, 4 * ranks + 1]])
+    return np.tile((ranks + 0.5) / ranks.size, (TILE // len(ranks),) * 2).astype(np.float32)
+
+
+@cache
+def _blue_noise() -> Floats2:
+    """Each dot in turn goes into the largest gap that the earlier ones left."""
+    offsets = np.minimum(np.arange(TILE), TILE - np.arange(TILE))
+    push = np.exp(-(offsets[:, None] ** 2 + offsets**2) / (2 * DOT_RADIUS**2))
+    push[0, 0] = np.inf
+    push = np.tile(push, (2, 2))
+    # A trace of noise breaks the ties that would otherwise grow into a lattice.
+    crowding = uniform(Random(0), TILE * TILE).reshape(TILE, TILE) * 1e-3
+    thresholds = np.empty((TILE, TILE), np.float32)
+    for rank in range(TILE * TILE):
+        y, x = divmod(int(crowding.argmin()), TILE)
+        thresholds[y, x] = (rank + 0.5) / TILE**2
+        crowding += push[TILE - y : 2 * TILE - y, TILE - x : 2 * TILE - x]
+    return thresholds
+
+
+@kernel
+def _mix(
+    packed: Ints1,
+    amounts: Floats3,  # The pixels in linear light.
+    lights: Floats2,  # The palette in linear light.
+    solid: Ints1,  # Whether an opaque pixel may take each entry.
+    strength: float,
+    thresholds: Floats2,
+    start: int,  # The number of the first pixel.
+    width: int,
+    height: int,
+    state: Floats3,  # scratch
+    entries: Ints2,  # scratch
+    shares: Floats2,  # scratch: those of the entries, then the thresholds
+    labels: Ints1,  # in: the nearest entries; out: the chosen ones
+) -> None:
+    blocks, dimensions, _ = amounts.shape
+    x, y = start % width, start // width % height
+    for block in range(blocks):
+        opaque = lanes.load(packed, block * LANES) >> 24 == 255
+        label = lanes.load(labels, block * LANES)
+        for axis in range(dimensions):
+            nearest = lanes.gather(label * dimensions, lights, 0, axis)
+            lanes.store(nearest, state, MIX, axis)
+            lanes.store(
+                (lanes.load(amounts, block, axis) - nearest) * strength, state, MISSING, axis
+            )
+        lanes.store(label, entries, 0)
+        lanes.store(1.0, shares, 0)
+
+        for step in range(1, INGREDIENTS):
+            # The share of an entry that helps most is progress / length; the largest is nearest.
+            best_progress, best_length = lanes.full(0.0), lanes.full(1.0)
+            for entry in range(lights.shape[0]):
+                progress, length = lanes.full(0.0), lanes.full(1e-12)
+                for axis in range(dimensions):
+                    toward = lights[entry, axis] - lanes.load(state, MIX, axis)
+                    progress += toward * lanes.load(state, MISSING, axis)
+                    length += toward * toward
+                if not solid[entry]:
+                    progress = lanes.where(opaque, 0.0, progress)
+                better = progress * best_length > best_progress * length
+                label = lanes.where(better, entry, label)
+                best_progress = lanes.where(better, progress, best_progress)
+                best_length = lanes.where(better, length, best_length)
+            share = lanes.minimum(best_progress / best_length, 1.0)
+            for axis in range(dimensions):
+                mix = lanes.load(state, MIX, axis)
+                move = (lanes.gather(label * dimensions, lights, 0, axis) - mix) * share
+                lanes.store(mix + move, state, MIX, axis)
+                lanes.store(lanes.load(state, MISSING, axis) - move, state, MISSING, axis)
+            for earlier in range(step):
+                lanes.store(lanes.load(shares, earlier) * (1.0 - share), shares, earlier)
+            lanes.store(label, entries, step)
+            lanes.store(share, shares, step)
+
+        for lane in range(LANES):
+            shares[INGREDIENTS, lane] = thresholds[y % TILE, x % TILE]
+            x += 1
+            if x == width:
+                x, y = 0, (y + 1) % height
+        # Take the last entry for which the entries before it fall short of the threshold.
+        chosen = lanes.full(0)
+        for step in range(INGREDIENTS):
+            label, before = lanes.load(entries, step), lanes.full(0.0)
+            for other in range(INGREDIENTS):
+                before += lanes.where(
+                    lanes.load(entries, other) < label, lanes.load(shares, other), 0.0
+                )
+            reached = (before < lanes.load(shares, INGREDIENTS)) & (label > chosen)
+            chosen = lanes.where(reached, label, chosen)
+        lanes.store(chosen, labels, block * LANES)

@@ -1,0 +1,75 @@
+"""The best few of a given palette's colors: k-medoids, by greedy choice and then swaps."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quantize.color.fit import Recipe
+from quantize.color.histogram import Histogram
+from quantize.color.pixels import Colors, is_opaque, pack
+from quantize.engine.grid import Grid
+
+# The table of distances from cells to colors holds about this many, within these rows.
+TABLE_SIZE = 1 << 20
+FEWEST_CELLS, MOST_CELLS = 2048, 8192
+SWAP_PASSES = 4  # Later passes almost never find a swap.
+
+
+def best_subset(histogram: Histogram, offered: Colors, count: int, recipe: Recipe) -> Colors:
+    """`count` of the `offered` colors in their order, the locked ones among them."""
+    missing = recipe.locked[~np.isin(pack(recipe.locked), pack(offered))]
+    offered = np.concatenate([offered, missing])
+    offered = offered[np.sort(np.unique(pack(offered), return_index=True)[1])]
+    if count >= len(offered):
+        return offered
+
+    points = recipe.points(histogram)
+    cells = Grid(points).cells(min(max(TABLE_SIZE // len(offered), FEWEST_CELLS), MOST_CELLS))
+    costs = np.zeros((cells.count, len(offered)), np.float32)
+    for own, theirs in zip(cells.rows().T, recipe.space.rows(offered).T, strict=True):
+        costs += np.square(own[:, None] - theirs)
+    costs *= cells.weights[: cells.count, None]
+
+    chosen = np.flatnonzero(np.isin(pack(offered), pack(recipe.locked))).tolist()
+    opaque = is_opaque(pack(offered))
+    needs_opaque = is_opaque(histogram.colors).any() and not opaque[chosen].any()
+    if recipe.space.alpha and needs_opaque and opaque.any() and len(chosen) < count:
+        chosen.append(int(np.where(opaque, costs.sum(axis=0), np.inf).argmin()))
+    return offered[sorted(_medoids(costs, chosen, count))]
+
+
+def _medoids(costs: NDArray[np.float32], locked: list[int], count: int) -> list[int]:
+    """The columns, with the `locked` ones, for which the rows' minima sum to the least."""
+    chosen, worst = list(locked), costs.max(axis=1)
+    paid = worst
+    # What the rows would pay in all if each column were added.
+    totals = costs.sum(axis=0, dtype=np.float64)
+
+    def settle(now: NDArray[np.float32]) -> None:
+        nonlocal paid, totals
+        rows = np.flatnonzero(now != paid)
+        change = np.minimum(costs[rows], now[rows, None]) - np.minimum(
+            costs[rows], paid[rows, None]
+        )
+        paid, totals = now, totals + change.sum(axis=0, dtype=np.float64)
+
+    def add_best() -> None:
+        open_totals = totals.copy()
+        open_totals[chosen] = np.inf
+        chosen.append(int(open_totals.argmin()))
+        settle(np.minimum(paid, costs[:, chosen[-1]]))
+
+    for column in locked:
+        settle(np.minimum(paid, costs[:, column]))
+    while len(chosen) < count:
+        add_best()
+    for _ in range(SWAP_PASSES):
+        before = set(chosen)
+        for _ in range(count - len(locked)):
+            orphans = np.flatnonzero(costs[:, chosen.pop(len(locked))] == paid)
+            without = paid.copy()
+            without[orphans] = costs[np.ix_(orphans, chosen)].min(axis=1) if chosen else worst
+            settle(without)
+            add_best()
+        if set(chosen) == before:
+            break
+    return chosen

@@ -1,0 +1,113 @@
+"""Clusters that each have their own shape (Gustafson and Kessel, 1978, with hard labels).
+
+Distance to a cluster is Mahalanobis distance under its own covariance, scaled to determinant 1
+so that no cluster can win by swelling. Plain k-means cuts long clusters across, and iterating
+from there keeps the cut, so other starts are grown from the local shape around single points.
+"""
+
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quantize.engine.coreset import coreset
+from quantize.engine.lloyd import Clustering, Stop, means
+from quantize.engine.points import Points
+from quantize.engine.seeding import CANDIDATES
+from quantize.engine.whitening import covariance
+from quantize.jit import Doubles1, Doubles2
+
+RESTARTS = 8
+RESTART_ITERATIONS = 10
+# A start's shape comes from a point's nearest neighbors: this share of an average cluster.
+NEIGHBORHOOD = 0.3
+# No axis is thinner than this share of the mean variance; a flat cluster would cost nothing.
+THINNEST = 1e-6
+
+Ellipse = tuple[Doubles1, Doubles2]  # A center, and the map that makes its distance plain.
+
+
+def fit_ellipses(
+    points: Points, plain: Clustering, stop: Stop, random: Random, restarts: bool
+) -> Clustering:
+    count = len(plain.centers)
+    rows, weights = _columns(points)
+    ellipses = _ellipses(rows, weights, plain.labels[: points.count], count)
+    if restarts:
+        sample = _columns(coreset(points, count, random))
+        starts = [ellipses, *(_grow(*sample, count, random) for _ in range(RESTARTS))]
+        tries = (_iterate(*sample, start, Stop(RESTART_ITERATIONS)) for start in starts)
+        ellipses = min(tries, key=lambda found: found[0])[2]
+    cost, labels, _ = _iterate(rows, weights, ellipses, stop)
+    return replace(plain, centers=means(points, labels, count), labels=labels, cost=cost)
+
+
+def _columns(points: Points) -> tuple[Doubles2, Doubles1]:
+    return points.rows().astype(np.float64), points.weights[: points.count].astype(np.float64)
+
+
+def _iterate(
+    rows: Doubles2, weights: Doubles1, ellipses: list[Ellipse], stop: Stop
+) -> tuple[float, NDArray[np.int32], list[Ellipse]]:
+    for _ in range(stop.iterations):
+        labels, best = np.zeros(len(rows), np.int32), np.full(len(rows), np.inf)
+        for number, ellipse in enumerate(ellipses):
+            distances = _distances(rows, ellipse)
+            labels[distances < best] = number
+            np.minimum(best, distances, out=best)
+        for empty in np.flatnonzero(np.bincount(labels, minlength=len(ellipses)) == 0):
+            labels[np.where(labels == np.bincount(labels).argmax(), best, -1).argmax()] = empty
+        before, ellipses = ellipses, _ellipses(rows, weights, labels, len(ellipses))
+        shifts = [
+            np.linalg.norm(new[0] - old[0]) for new, old in zip(ellipses, before, strict=True)
+        ]
+        if max(shifts) <= stop.shift:
+            break
+    members = (labels == number for number in range(len(ellipses)))
+    costs = (
+        weights[own] @ _distances(rows[own], ellipse)
+        for own, ellipse in zip(members, ellipses, strict=True)
+    )
+    return float(sum(costs)), labels, ellipses
+
+
+def _grow(rows: Doubles2, weights: Doubles1, count: int, random: Random) -> list[Ellipse]:
+    """Greedy k-means++, with each candidate shaped like its neighborhood."""
+    size = min(max(round(NEIGHBORHOOD * len(rows) / count), 2 * rows.shape[1] + 2), len(rows))
+    ellipses, costs = [], np.full(len(rows), np.inf)
+    for _ in range(count):
+        running = np.cumsum(costs if ellipses else weights)
+        candidates = []
+        for _ in range(CANDIDATES):
+            point = rows[np.searchsorted(running[:-1], random.random() * running[-1])]
+            ellipse = point, np.eye(len(point))
+            for _ in range(3):  # Each pass follows the cluster farther, and leaves others out.
+                near = np.argpartition(_distances(rows, ellipse), size - 1)[:size]
+                ellipse = _ellipse(rows[near], weights[near])
+            candidates.append((np.minimum(costs, weights * _distances(rows, ellipse)), ellipse))
+        costs, ellipse = min(candidates, key=lambda candidate: candidate[0].sum())
+        ellipses.append(ellipse)
+    return ellipses
+
+
+def _ellipses(
+    rows: Doubles2, weights: Doubles1, labels: NDArray[np.int32], count: int
+) -> list[Ellipse]:
+    members = (np.flatnonzero(labels == number) for number in range(count))
+    return [_ellipse(rows.take(own, axis=0), weights[own]) for own in members]
+
+
+def _ellipse(rows: Doubles2, weights: Doubles1) -> Ellipse:
+    variances, axes = np.linalg.eigh(covariance(rows, weights))
+    # Few points say little about a shape, so it is drawn toward a sphere.
+    variances += variances.mean() * max(THINNEST, (len(axes) / len(rows)) ** 2 / len(axes)) + 1e-30
+    return weights @ rows / weights.sum(), axes * np.sqrt(
+        np.exp(np.log(variances).mean()) / variances
+    )
+
+
+def _distances(rows: Doubles2, ellipse: Ellipse) -> Doubles1:
+    center, shape = ellipse
+    plain = shape.T @ rows.T - (center @ shape)[:, None]
+    return np.asarray(np.square(plain, out=plain).sum(axis=0))

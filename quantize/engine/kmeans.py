@@ -1,0 +1,119 @@
+"""K-means for any points, with the contract of OpenCV's `cv::kmeans`."""
+
+from dataclasses import replace
+from random import Random
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from quantize.engine.coreset import coreset
+from quantize.engine.data import Data, as_rows, whole_number
+from quantize.engine.driver import best_of, search
+from quantize.engine.lloyd import Clustering, Stop, lloyd, means, residuals
+from quantize.engine.points import Points
+from quantize.engine.seeding import uniform
+from quantize.errors import OptionError, QuantizeError
+from quantize.jit import Floats2, Ints1
+
+TERM_CRITERIA_COUNT = TERM_CRITERIA_MAX_ITER = 1
+TERM_CRITERIA_EPS = 2
+KMEANS_RANDOM_CENTERS = 0
+KMEANS_USE_INITIAL_LABELS = 1
+KMEANS_PP_CENTERS = 2
+
+Metric = Literal["euclidean", "mahalanobis", "elliptical"]
+
+FEWEST_ITERATIONS, MOST_ITERATIONS = 2, 100
+FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
+ROUNDS = 10  # Of refinement, on a sample.
+
+
+def kmeans(
+    data: ArrayLike,
+    K: int,
+    bestLabels: ArrayLike | None = None,
+    criteria: tuple[int, int, float] = (TERM_CRITERIA_MAX_ITER, MOST_ITERATIONS, 0.0),
+    attempts: int = 1,
+    flags: int = KMEANS_PP_CENTERS,
+    centers: NDArray[np.float32] | None = None,
+    *,
+    weights: ArrayLike | None = None,
+    seed: int = 0,
+    metric: Metric = "euclidean",
+) -> tuple[float, NDArray[np.int32], NDArray[np.float32]]:
+    """Cluster the rows of `data` as `cv2.kmeans` does: returns compactness, labels and centers.
+
+    An (H, W, 3) array is H points; to cluster an image's colors, use `quantize()`.
+    `weights` counts each point that many times. `metric="mahalanobis"` makes the result
+    independent of the columns' units, and `"elliptical"` gives each cluster its own shape.
+    """
+    count, rows = whole_number("K", K, 1), as_rows(data)
+    if len(rows) == 1 and count > 1 and np.ndim(data) == 2:
+        rows = rows.T  # OpenCV takes one plain row as that many values.
+    if metric not in get_args(Metric):
+        raise OptionError(f"metric must be one of {', '.join(get_args(Metric))}, not {metric!r}")
+    if flags not in range(4):
+        raise OptionError(f"flags must be made of the KMEANS_ constants, not {flags!r}")
+    prepared = Data.of(rows, weights, metric != "euclidean", count)
+    points, random = prepared.points, Random(whole_number("seed", seed, 0))
+    stop, attempts = _stop(criteria, prepared.scale), max(int(attempts), 1)
+    if count == 1:
+        stop, attempts = Stop(FEWEST_ITERATIONS - 1), 1
+    given = (
+        _checked_labels(bestLabels, len(rows), count) if flags & KMEANS_USE_INITIAL_LABELS else None
+    )
+
+    def attempt(number: int) -> Clustering:
+        follows_labels = given is not None and number == 0
+        if given is not None and follows_labels:
+            found = lloyd(points, means(prepared.everything, given, count), stop, momentum=0.0)
+        else:
+            sample = coreset(points, count, random)
+            start = None if flags & KMEANS_PP_CENTERS else _in_bounding_box(points, count, random)
+            found = lloyd(points, search(sample, count, ROUNDS, random, start).centers, stop)
+        if metric == "elliptical":
+            from quantize.engine.elliptical import fit_ellipses
+
+            return fit_ellipses(points, found, stop, random, restarts=not follows_labels)
+        distances = residuals(points.values, found.centers, found.labels)
+        return replace(found, cost=float((distances * points.weights).sum(dtype=np.float64)))
+
+    best = best_of(attempts, attempt)
+    labels = prepared.labels(best.labels, best.centers)
+    if metric == "euclidean":
+        found = best.centers / np.float32(prepared.scale)
+    else:
+        found = means(Points.of(rows, prepared.everything.weights[: len(rows)]), labels, count)
+    if isinstance(centers, np.ndarray) and (centers.shape, centers.dtype) == (
+        found.shape,
+        found.dtype,
+    ):
+        centers[:], found = found, centers
+    return prepared.cost(best.cost), labels.reshape(-1, 1), found
+
+
+def _stop(criteria: Any, scale: float) -> Stop:
+    try:
+        kind, iterations, shift = int(criteria[0]), int(criteria[1]), float(criteria[2])
+    except (TypeError, ValueError, IndexError, OverflowError):
+        raise OptionError(f"criteria must be (type, max_iter, eps), not {criteria!r}") from None
+    iterations = iterations if kind & TERM_CRITERIA_MAX_ITER else MOST_ITERATIONS
+    shift = max(shift, 0.0) if kind & TERM_CRITERIA_EPS else FLOAT32_EPSILON
+    # OpenCV counts the choice of the first centers as an iteration.
+    return Stop(min(max(iterations, FEWEST_ITERATIONS), MOST_ITERATIONS) - 1, shift * scale)
+
+
+def _checked_labels(labels: ArrayLike | None, size: int, count: int) -> Ints1:
+    array = np.asarray(labels).reshape(-1)
+    if array.dtype.kind not in "iu" or len(array) != size:
+        raise QuantizeError(f"KMEANS_USE_INITIAL_LABELS needs bestLabels: {size} whole numbers")
+    if array.min() < 0 or array.max() >= count:
+        raise QuantizeError(f"labels are out of range: each must lie in 0..{count - 1}")
+    return array.astype(np.int32)
+
+
+def _in_bounding_box(points: Points, count: int, random: Random) -> Floats2:
+    low, high = points.values.min(axis=0).min(axis=1), points.values.max(axis=0).max(axis=1)
+    places = uniform(random, count * len(low)).reshape(count, -1)
+    return np.asarray(low + places * (high - low), np.float32)

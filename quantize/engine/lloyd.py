@@ -1,0 +1,229 @@
+"""Lloyd's iteration: give each point to its nearest center, move each center to its mean.
+
+Sums are 64-bit and change only by the points that changed cluster. Points are cut into parts by
+their number alone and the parts' sums are added in order, so threads cannot alter a result.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from quantize.engine.nearest import Search, blocks_per_thread
+from quantize.engine.points import Points
+from quantize.jit import LANES, Doubles2, Floats1, Floats2, Floats3, Ints1, kernel, lanes
+from quantize.threads import run_slices
+
+# Each part has its own sums, so more parts cost memory and time to add up.
+MAX_PARTS = 32
+# The share of its last step that a center repeats while it keeps its direction. Plain Lloyd
+# creeps along shallow valleys, and this crosses them in a fraction of the iterations.
+MOMENTUM = 0.8
+# A row of sums holds the weighted coordinates, and then these.
+WEIGHT, COUNT = -2, -1
+
+
+@dataclass(frozen=True)
+class Stop:
+    """When to stop: whichever comes first."""
+
+    iterations: int
+    shift: float = 0.0  # No center moved farther than this.
+    gain: float = 0.0  # Moving the centers saved less than this share of the cost.
+
+
+@dataclass(frozen=True)
+class Clustering:
+    centers: Floats2  # The mean of each cluster, or the center that was locked.
+    labels: Ints1  # Padding included.
+    distances: Floats1  # Squared, to the centers as they were before their last move.
+    weights: Floats1  # Of each cluster.
+    cost: float
+
+
+def lloyd(
+    points: Points, centers: Floats2, stop: Stop, locked: int = 0, momentum: float = MOMENTUM
+) -> Clustering:
+    """Improve `centers`, of which the first `locked` never move. No other cluster ends empty."""
+    state = _State(points, centers.copy(), locked)
+    for _ in range(stop.iterations):
+        cost = state.assign()
+        gain = state.move(momentum)
+        if gain <= stop.gain * cost or (stop.shift and state.longest_shift() <= stop.shift):
+            break
+    weights = state.sums[:, WEIGHT].astype(np.float32)
+    return Clustering(state.means, state.labels, state.distances, weights, max(cost - gain, 0.0))
+
+
+def means(points: Points, labels: Ints1, count: int) -> Floats2:
+    """The centers of `count` labelled clusters, once the empty ones have been given a point."""
+    state = _State(points, np.zeros((count, points.dimensions), np.float32), locked=0)
+    state.assign(labels)
+    state.move(momentum=0.0)
+    return state.means
+
+
+def residuals(values: Floats3, centers: Floats2, labels: Ints1) -> Floats1:
+    """The squared distance from each point to the center that its label names."""
+    distances = np.empty(len(labels), np.float32)
+    run_slices(
+        lambda start, stop: _residuals(values, centers, labels, distances, start, stop),
+        len(values),
+        blocks_per_thread(centers),
+    )
+    return distances
+
+
+class _State:
+    def __init__(self, points: Points, centers: Floats2, locked: int) -> None:
+        self.points, self.centers, self.locked = points, centers, locked
+        self.means, self.steps = centers.copy(), np.zeros_like(centers)
+        self.shifts = np.zeros(len(centers), np.float32)
+        self.labels = np.zeros(len(points.weights), np.int32)
+        self.summed_labels = np.full(len(points.weights), -1, np.int32)
+        self.distances = np.zeros(len(points.weights), np.float32)
+
+        blocks = len(points.values)
+        parts = max(1, min(blocks // blocks_per_thread(centers), MAX_PARTS))
+        self.cuts = [blocks * part // parts for part in range(parts + 1)]
+        self.searches = [Search(centers) for _ in range(parts)]
+        self.part_sums = np.zeros((parts, len(centers), points.dimensions + 2))
+        self.part_costs = [0.0] * parts
+        self.sums = self.part_sums[0]
+
+    def assign(self, given: Ints1 | None = None) -> float:
+        """Label the points, or take the `given` labels; update the sums and return the cost."""
+        points, labels, distances = self.points, self.labels, self.distances
+        if given is not None:
+            labels[: points.count] = given[: points.count]
+
+        def run(first: int, last: int) -> None:
+            for part in range(first, last):
+                blocks = self.cuts[part : part + 2]
+                if given is None:
+                    self.searches[part].run(points.values, labels, distances, *blocks)
+                self.part_costs[part] = _tally(
+                    points.values, points.weights, points.count, labels, distances,
+                    self.summed_labels, self.part_sums[part], *blocks,
+                )  # fmt: skip
+
+        run_slices(run, len(self.searches))
+        if len(self.searches) > 1:
+            self.sums = self.part_sums.sum(axis=0)
+        return sum(self.part_costs)
+
+    def move(self, momentum: float) -> float:
+        """Step toward the means, and return the cost that reaching them saves."""
+        outputs = self.centers, self.steps, self.means, self.shifts
+        while (gain := _move(self.sums, self.locked, momentum, *outputs)) < 0:
+            self._fill_empty_clusters()
+        return gain
+
+    def longest_shift(self) -> float:
+        return float(self.shifts.max()) ** 0.5
+
+    def _fill_empty_clusters(self) -> None:
+        """Give each empty cluster the farthest point of the biggest one."""
+        labels = self.labels[: self.points.count]
+        sizes, counts = self.sums[:, WEIGHT].copy(), self.sums[:, COUNT].copy()
+        distances = residuals(self.points.values, self.means, self.labels)
+        for empty in np.flatnonzero(counts[self.locked :] == 0) + self.locked:
+            biggest = np.where(counts > 1, sizes, -np.inf).argmax()
+            members = np.flatnonzero(labels == biggest)
+            farthest = members[distances[members].argmax()]
+            labels[farthest] = empty
+            sizes[biggest] -= self.points.weights[farthest]
+            counts[biggest] -= 1
+        # Sums that a point has left keep its rounding error, so start them again.
+        self.part_sums[:], self.summed_labels[:] = 0, -1
+        self.assign(labels)
+
+
+@kernel
+def _tally(
+    values: Floats3,
+    weights: Floats1,
+    count: int,
+    labels: Ints1,
+    distances: Floats1,
+    summed_labels: Ints1,  # in and out: the cluster whose sums hold each point, or -1
+    sums: Doubles2,  # in and out
+    start: int,
+    stop: int,
+) -> float:
+    """Move the points that changed cluster between the sums, and return the cost."""
+    dimensions = values.shape[1]
+    cost = 0.0
+    for block in range(start, stop):
+        first = block * LANES
+        cost += lanes.total(lanes.load(weights, first) * lanes.load(distances, first))
+        differs = lanes.load(labels, first) != lanes.load(summed_labels, first)
+        changed = lanes.bits(differs & (lanes.numbers() + first < count))
+        while changed:
+            lane = lanes.first_bit(changed)
+            changed &= changed - 1
+            weight = np.float64(weights[first + lane])
+            old, new = summed_labels[first + lane], labels[first + lane]
+            summed_labels[first + lane] = new
+            for axis in range(dimensions):
+                sums[new, axis] += weight * values[block, axis, lane]
+            sums[new, WEIGHT] += weight
+            sums[new, COUNT] += 1
+            if old >= 0:
+                for axis in range(dimensions):
+                    sums[old, axis] -= weight * values[block, axis, lane]
+                sums[old, WEIGHT] -= weight
+                sums[old, COUNT] -= 1
+    return cost
+
+
+@kernel
+def _move(
+    sums: Doubles2,
+    locked: int,
+    momentum: float,
+    centers: Floats2,  # in and out
+    steps: Floats2,  # in and out: each center's last step
+    means: Floats2,  # out
+    shifts: Floats1,  # out: squared distances from the old centers to the means
+) -> float:
+    """The cost saved; or -1 if a cluster is empty, in which case only `means` is written."""
+    count, dimensions = centers.shape
+    any_empty = False
+    for cluster in range(locked, count):
+        if sums[cluster, COUNT] == 0:
+            any_empty = True
+        elif sums[cluster, WEIGHT] > 0:
+            for axis in range(dimensions):
+                means[cluster, axis] = sums[cluster, axis] / sums[cluster, WEIGHT]
+    if any_empty:
+        return -1.0
+
+    gain = 0.0
+    for cluster in range(locked, count):
+        shift = agreement = 0.0
+        for axis in range(dimensions):
+            pull = np.float64(means[cluster, axis] - centers[cluster, axis])
+            shift += pull * pull
+            agreement += pull * steps[cluster, axis]
+        carried = momentum if agreement > 0 else 0.0
+        for axis in range(dimensions):
+            target = means[cluster, axis] + carried * steps[cluster, axis]
+            steps[cluster, axis] = target - centers[cluster, axis]
+            centers[cluster, axis] = target
+        shifts[cluster] = shift
+        gain += shift * abs(sums[cluster, WEIGHT])
+    return gain
+
+
+@kernel
+def _residuals(
+    values: Floats3, centers: Floats2, labels: Ints1, distances: Floats1, start: int, stop: int
+) -> None:
+    dimensions = values.shape[1]
+    for block in range(start, stop):
+        rows = lanes.load(labels, block * LANES) * dimensions
+        total = lanes.full(0.0)
+        for axis in range(dimensions):
+            difference = lanes.load(values, block, axis) - lanes.gather(rows, centers, 0, axis)
+            total += difference * difference
+        lanes.store(total, distances, block * LANES)

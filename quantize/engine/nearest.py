@@ -1,0 +1,143 @@
+"""The nearest center of every point: the step that k-means and remapping spend their time in.
+
+Points of a block tend to lie close together, so a block is compared only with the centers that
+can win somewhere in its bounding box. The test is the filter of Kanungo et al., "An efficient
+k-means clustering algorithm" (2002), and it is exact. Distances are sums of squared differences;
+the faster-looking matrix product would lose them to cancellation far from the origin.
+"""
+
+import numpy as np
+
+from quantize.engine.points import squared_distances
+from quantize.jit import LANES, Floats1, Floats2, Floats3, Ints1, inline, kernel, lanes
+from quantize.threads import run_slices
+
+# Pruning costs more than it saves with few centers, or in many dimensions, where boxes are loose.
+PRUNE_MIN_CENTERS = 13
+PRUNE_MAX_DIMENSIONS = 6
+# A center is dropped only when it loses by more than float32 rounding could explain.
+ROUNDING_MARGIN = 1.0001
+# Coordinate comparisons that make it worth waking a thread.
+THREAD_GRAIN = 4_000_000
+# The rows of a search's `box`.
+LOW, HIGH, MIDDLE = 0, 1, 2
+
+
+class Search:
+    """Finds nearest centers. It owns scratch space, so each thread needs its own."""
+
+    def __init__(self, centers: Floats2) -> None:
+        count, dimensions = centers.shape
+        prunes = count >= PRUNE_MIN_CENTERS and dimensions <= PRUNE_MAX_DIMENSIONS
+        self.centers = centers
+        self._columns = np.empty((-(-count // LANES) * prunes, dimensions, LANES), np.float32)
+        self._box = np.empty((3, dimensions), np.float32)
+        self._candidates = np.empty(count + 3, np.int32)
+
+    def run(
+        self, values: Floats3, labels: Ints1, distances: Floats1, start: int, stop: int
+    ) -> None:
+        """Label the blocks from `start` to `stop`. Of equally near centers, the first wins."""
+        scratch = self._columns, self._box, self._candidates
+        _assign(values, self.centers, *scratch, labels, distances, start, stop)
+
+
+def nearest(values: Floats3, centers: Floats2) -> tuple[Ints1, Floats1]:
+    """The label and squared distance of every point in `values`, padding included."""
+    labels = np.empty(len(values) * LANES, np.int32)
+    distances = np.empty(len(labels), np.float32)
+    run_slices(
+        lambda start, stop: Search(centers).run(values, labels, distances, start, stop),
+        len(values),
+        blocks_per_thread(centers),
+    )
+    return labels, distances
+
+
+def blocks_per_thread(centers: Floats2) -> int:
+    """The least number of blocks that keeps a thread busy for longer than it takes to wake."""
+    count, dimensions = centers.shape
+    compared = min(count, 2 * PRUNE_MIN_CENTERS) if dimensions <= PRUNE_MAX_DIMENSIONS else count
+    return int(THREAD_GRAIN // (LANES * dimensions * compared) + 1)
+
+
+@inline
+def _prune(
+    values: Floats3, block: int, centers: Floats2, columns: Floats3, box: Floats2, kept: Ints1
+) -> int:
+    """Put the centers that can win in a block into `kept`, in order, and count them."""
+    dimensions = values.shape[1]
+    for axis in range(dimensions):
+        coordinates = lanes.load(values, block, axis)
+        low, high = lanes.lowest(coordinates), -lanes.lowest(0.0 - coordinates)
+        box[LOW, axis], box[HIGH, axis], box[MIDDLE, axis] = low, high, (low + high) * 0.5
+
+    # Any pivot gives the right answer; the center nearest to the box's middle prunes the most.
+    best, numbers = lanes.full(np.inf), lanes.numbers()
+    for group in range(columns.shape[0]):
+        distance = squared_distances(columns, group, box, MIDDLE)
+        numbers = lanes.where(distance < best, lanes.numbers() + group * LANES, numbers)
+        best = lanes.minimum(distance, best)
+    pivot = lanes.lowest(lanes.where(best == lanes.lowest(best), numbers, centers.shape[0] - 1))
+
+    count = 0
+    for group in range(columns.shape[0]):
+        # A center that loses to the pivot even in the corner that favors it, loses everywhere.
+        own, pivots = lanes.full(0.0), lanes.full(0.0)
+        for axis in range(dimensions):
+            center, rival = lanes.load(columns, group, axis), centers[pivot, axis]
+            corner = lanes.where(center > rival, box[HIGH, axis], box[LOW, axis])
+            own += (corner - center) * (corner - center)
+            pivots += (corner - rival) * (corner - rival)
+        real = lanes.numbers() + group * LANES < centers.shape[0]
+        survivors = lanes.bits((own <= pivots * ROUNDING_MARGIN) & real)
+        while survivors:
+            kept[count] = group * LANES + lanes.first_bit(survivors)
+            survivors &= survivors - 1
+            count += 1
+    return count
+
+
+@kernel
+def _assign(
+    values: Floats3,
+    centers: Floats2,
+    columns: Floats3,  # scratch: the centers in blocks; empty to compare with every center
+    box: Floats2,  # scratch
+    candidates: Ints1,  # scratch
+    labels: Ints1,  # out
+    distances: Floats1,  # out
+    start: int,
+    stop: int,
+) -> None:
+    count, dimensions = centers.shape
+    prunes = columns.shape[0] > 0
+    for center in range(count):
+        candidates[center] = center
+    if prunes:
+        for slot in range(columns.size):
+            center, axis = divmod(slot, dimensions)
+            columns[center // LANES, axis, center % LANES] = centers[min(center, count - 1), axis]
+
+    for block in range(start, stop):
+        if prunes:
+            count = _prune(values, block, centers, columns, box, candidates)
+        # Four centers at a time keep the multipliers busy; repeats fill up the last four.
+        candidates[count] = candidates[count + 1] = candidates[count + 2] = candidates[0]
+        best, label = lanes.full(np.inf), lanes.full(0)
+        for slot in range(0, count, 4):
+            a, b = candidates[slot], candidates[slot + 1]
+            c, d = candidates[slot + 2], candidates[slot + 3]
+            to_a = to_b = to_c = to_d = lanes.full(0.0)
+            for axis in range(dimensions):
+                point = lanes.load(values, block, axis)
+                from_a, from_b = point - centers[a, axis], point - centers[b, axis]
+                from_c, from_d = point - centers[c, axis], point - centers[d, axis]
+                to_a, to_b = to_a + from_a * from_a, to_b + from_b * from_b
+                to_c, to_d = to_c + from_c * from_c, to_d + from_d * from_d
+            label, best = lanes.where(to_a < best, a, label), lanes.minimum(to_a, best)
+            label, best = lanes.where(to_b < best, b, label), lanes.minimum(to_b, best)
+            label, best = lanes.where(to_c < best, c, label), lanes.minimum(to_c, best)
+            label, best = lanes.where(to_d < best, d, label), lanes.minimum(to_d, best)
+        lanes.store(label, labels, block * LANES)
+        lanes.store(best, distances, block * LANES)

@@ -1,0 +1,110 @@
+"""A quantized image, and the ways to take it out."""
+
+import io
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from quantize import threads
+from quantize.color.measure import Error, measure
+from quantize.color.pixels import Colors, Indices
+from quantize.color.remap import count_uses
+from quantize.formats import writing
+from quantize.formats.files import write_file
+from quantize.formats.picture import Picture
+from quantize.inputs import Subject
+from quantize.options import FormatName, Options
+from quantize.palette import Palette
+
+
+class Result:
+    """A palette, and an index into it for every pixel."""
+
+    def __init__(
+        self, subject: Subject, indices: Indices, colors: Colors, options: Options
+    ) -> None:
+        self.palette = Palette(colors)
+        self.format = subject.format
+        self.frames, self.height, self.width = indices.shape
+        indices.flags.writeable = False  # The figures and the file are computed once.
+        self._indices, self._details = indices, subject.picture.details
+        self._effort, self._jobs = options.effort, options.jobs
+        self._error: Picture | Error = subject.picture  # The source, until it is measured.
+        self._files: dict[FormatName, bytes] = {}
+
+    @property
+    def indices(self) -> Indices:
+        """(H, W), or (frames, H, W) for an animation; uint8, or uint16 above 256 colors."""
+        return self._indices if self.frames > 1 else self._indices[0]
+
+    @cached_property
+    def shares(self) -> NDArray[np.float64]:
+        """The fraction of the pixels that each palette entry covers."""
+        with threads.limit(self._jobs):
+            return count_uses(self._indices, len(self.palette)) / self._indices.size
+
+    @property
+    def mse(self) -> float:
+        """The squared sRGB distance from the source, summed over channels, averaged over pixels."""
+        return self.release_source().mse
+
+    @property
+    def delta_e(self) -> float:
+        """The mean Oklab distance from the source, times 100."""
+        return self.release_source().delta_e
+
+    def release_source(self) -> Error:
+        """Measure the error now, and let go of the source's pixels."""
+        error = self._error
+        if isinstance(error, Picture):
+            with threads.limit(self._jobs):
+                error = measure(error.pixels, self._indices, self.palette.rgba, error.has_alpha)
+            self._error = error
+        return error
+
+    def to_array(self) -> NDArray[np.uint8]:
+        """The pixels: the shape of `indices`, then 3 channels, or 4 with transparency."""
+        return self.palette.colors.take(self.indices, axis=0)
+
+    def to_image(self) -> Image.Image:
+        """A palette image, or RGB or RGBA above 256 colors. An animation has all its frames."""
+        if self.frames > 1:
+            return Image.open(io.BytesIO(self.encode()))
+        return writing.to_pil(self._indices[0], self.palette.rgba)
+
+    def encode(self, format: FormatName | None = None) -> bytes:
+        """The bytes of the file."""
+        format = Options(format=format).format or self.format
+        if format not in self._files:
+            with threads.limit(self._jobs):
+                self._files[format] = writing.encode(
+                    self._indices, self.palette.rgba, self._details, format, self._effort
+                )
+        return self._files[format]
+
+    def save(self, path: str | os.PathLike[str], *, force: bool = True) -> None:
+        """Write the file, whole or not at all, in the format of the path's extension."""
+        write_file(path, self.encode(writing.format_of_path(path)), force=force)
+
+    def layers(self) -> Iterator[tuple[str, bytes]]:
+        """The name and bytes of a black-on-white PNG for each visible color and each frame."""
+        visible = np.flatnonzero(self.palette.rgba[:, 3]).tolist()
+        names, digits = self.palette.hex, max(2, len(str(len(visible))))
+        for number, frame in enumerate(self._indices, 1):
+            prefix = f"frame{number:0{len(str(self.frames))}}-" if self.frames > 1 else ""
+            for order, entry in enumerate(visible, 1):
+                name = f"{prefix}{order:0{digits}}-{names[entry][1:]}.png"
+                yield name, writing.encode_layer(frame == entry, self._details.dpi)
+
+    def save_layers(self, folder: str | os.PathLike[str], *, force: bool = True) -> None:
+        for name, data in self.layers():
+            write_file(Path(folder, name), data, force=force)
+
+    def __repr__(self) -> str:
+        frames = f", {self.frames} frames" * (self.frames > 1)
+        return f"<Result {self.width}×{self.height}{frames}, {len(self.palette)} colors>"

@@ -1,0 +1,66 @@
+"""The palette that the options ask for: fitted, given, or the best of a given one."""
+
+import numpy as np
+
+from quantize.color.fit import EFFORTS, Recipe, fit
+from quantize.color.histogram import Histogram
+from quantize.color.paint import Choice
+from quantize.color.pixels import CLEAR, Colors, pack, unpack
+from quantize.color.spaces import mahalanobis_space, named_space
+from quantize.errors import QuantizeError
+from quantize.options import Options
+
+CLEAR_ENTRY = np.zeros((1, 4), np.uint8)
+
+
+def sample_count(options: Options) -> int:
+    effort = EFFORTS[options.effort if options.fits_palette else "fast"]
+    return effort.size(effort.samples, options.color_count)
+
+
+def choose_colors(histogram: Histogram, options: Options) -> Choice:
+    has_alpha = histogram.has_alpha
+    if options.space == "mahalanobis":
+        space = mahalanobis_space(unpack(histogram.colors), histogram.pixels, has_alpha)
+    else:
+        space = named_space(options.space, has_alpha)
+    kept = np.array(options.keep, np.uint8).reshape(-1, 4)
+    has_clear = has_alpha and CLEAR in histogram.colors
+
+    count = options.color_count
+    if options.k == "auto":
+        from quantize.color.count import natural_count
+
+        count = natural_count(histogram, kept)
+
+    def recipe(locked: Colors) -> Recipe:
+        perceptual, dithered = options.space == "perceptual", options.dither != "none"
+        effort = EFFORTS[options.effort]
+        return Recipe(space, perceptual, effort, options.attempts, options.seed, locked, dithered)
+
+    if options.palette is not None:
+        colors = options.palette.rgba
+        if options.fits_palette:
+            from quantize.color.subset import best_subset
+
+            colors = best_subset(histogram, colors, count, recipe(kept))
+        return Choice(_with_clear(colors) if has_clear else colors, kept, space, fitted=False)
+
+    locked = _with_clear(kept) if has_clear and (count > 1 or len(kept)) else kept
+    if histogram.every_color is not None:
+        colors = unpack(np.unique(np.concatenate([pack(locked), histogram.every_color])))
+        if len(colors) <= count:
+            return Choice(_in_order(colors), kept, space, fitted=True, exact=True)
+    if len(locked) > count:
+        raise QuantizeError(f"k={count} leaves no entry for the clear pixels; raise k")
+    return Choice(_in_order(fit(histogram, count, recipe(locked))), kept, space, fitted=True)
+
+
+def _with_clear(colors: Colors) -> Colors:
+    return colors if 0 in colors[:, 3] else np.concatenate([colors, CLEAR_ENTRY])
+
+
+def _in_order(colors: Colors) -> Colors:
+    """Opaque entries last, which keeps a PNG's alpha table short; then from dark to light."""
+    lightness = colors.astype(np.int32) @ np.array([299, 587, 114, 0], np.int32)
+    return colors[np.lexsort((pack(colors), lightness, colors[:, 3]))]

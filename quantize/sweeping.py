@@ -1,0 +1,77 @@
+"""Compare several numbers of colors on one image."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from PIL import Image
+
+from quantize import threads
+from quantize.errors import OptionError, naming
+from quantize.formats.picture import ImageSource
+from quantize.formats.writing import to_pil
+from quantize.inputs import read_subject, resolve
+from quantize.options import Options
+from quantize.palette import Palette
+from quantize.pipeline import reduce
+from quantize.result import Result
+
+DEFAULT_COUNTS = (2, 3, 4, 6, 8, 12, 16, 32, 64, 128, 256)
+THUMBNAIL_SIDE = 384
+# A larger image is thinned to about this many times the thumbnail's side before it is scaled.
+OVERSAMPLING = 3
+
+
+@dataclass(frozen=True)
+class Row:
+    k: int
+    mse: float
+    delta_e: float
+    bytes: int
+    palette: Palette
+    thumbnail: Image.Image
+
+
+@dataclass(frozen=True)
+class Sweep:
+    rows: list[Row]
+    elbow: int  # The k among the rows that is nearest to what `k="auto"` takes.
+
+    def sheet(self) -> Image.Image:
+        """A contact sheet of the rows, with the error curve."""
+        from quantize.formats.sheet import draw_sheet
+
+        return draw_sheet(self.rows, self.elbow)
+
+
+def sweep(image: ImageSource, counts: Sequence[int] | None = None, **options: Any) -> Sweep:
+    """What `quantize(image, k, **options)` gives for each k in `counts`."""
+    given = Options.of(**{"k": "auto", **options})
+    if given.k != "auto" or (counts is not None and not len(counts)):
+        raise OptionError("a sweep takes a list of counts, such as [4, 8, 16], in place of k")
+    settings = resolve(given)
+    asked = [resolve(settings.with_k(k)).color_count for k in (() if counts is None else counts)]
+
+    with naming(image), threads.limit(settings.jobs):
+        subject = read_subject(image, settings)
+        natural = len(
+            reduce(
+                subject, replace(settings, dither="none", dither_strength=None, despeckle=None)
+            ).palette
+        )
+        fewest = len(settings.keep) + subject.picture.has_alpha
+        rows = []
+        for k in sorted(set(asked or [k for k in (*DEFAULT_COUNTS, natural) if k >= fewest])):
+            rows.append(_row(k, reduce(subject, settings.with_k(k))))
+            if not asked and rows[-1].mse == 0 and k >= natural:
+                break  # More colors would give the same file.
+    return Sweep(rows, min((row.k for row in rows), key=lambda k: abs(math.log(k / natural))))
+
+
+def _row(k: int, result: Result) -> Row:
+    step = max(1, max(result.width, result.height) // (OVERSAMPLING * THUMBNAIL_SIDE))
+    first = result.indices[0] if result.frames > 1 else result.indices
+    thumbnail = to_pil(first[::step, ::step], result.palette.rgba).convert("RGBA")
+    thumbnail.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BOX)
+    return Row(k, result.mse, result.delta_e, len(result.encode()), result.palette, thumbnail)

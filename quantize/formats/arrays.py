@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from quantize.errors import QuantizeError
 from quantize.formats.buffers import bands, shared_image
-from quantize.formats.picture import Pixels
+from quantize.formats.picture import Details, Header, Pixels
 
 # Resampling and color arithmetic leave floats this far outside 0..1; it is under one 8-bit step.
 FLOAT_SLACK = 1 / 255
@@ -18,7 +18,20 @@ _GRAY_STEP = np.uint32(0x010101)
 _BLACK = np.uint32(0xFF000000)
 
 
-def as_frames(array: NDArray[Any]) -> NDArray[Any]:
+class ArrayFrames:
+    def __init__(self, array: NDArray[Any]) -> None:
+        self._frames = _as_frames(np.asarray(array))
+        frames, height, width, _ = self._frames.shape
+        self.header = Header(width, height, frames, None)
+
+    def read(self, pixels: Pixels) -> tuple[Pixels, Details]:
+        _check_range(self._frames)
+        for samples, frame in zip(self._frames, pixels, strict=True):
+            copy_samples(samples, frame)
+        return pixels, Details()
+
+
+def _as_frames(array: NDArray[Any]) -> NDArray[Any]:
     """A (frames, height, width, channels) view of any array that is an image."""
     if array.dtype.kind not in "buif":
         raise QuantizeError(f"an array of {array.dtype} is no image; use uint8, uint16 or floats")
@@ -34,19 +47,11 @@ def as_frames(array: NDArray[Any]) -> NDArray[Any]:
     return frames
 
 
-def read_array(frames: NDArray[Any]) -> Pixels:
-    _check_range(frames)
-    pixels = np.empty((*frames.shape[:3], 4), np.uint8)
-    for samples, frame in zip(frames, pixels, strict=True):
-        copy_samples(samples, frame)
-    return pixels
-
-
 def copy_samples(samples: NDArray[Any], frame: Pixels) -> None:
     """Fill `frame` from (height, width, channels) gray, gray and alpha, RGB or RGBA."""
     channels = samples.shape[2]
     for band in bands(*frame.shape[:2]):
-        levels = to_bytes(samples[band])
+        levels = _to_bytes(samples[band])
         if channels in _UNPACKERS:
             mode, layout = _UNPACKERS[channels]
             shared_image(frame[band], mode).frombytes(np.ascontiguousarray(levels), "raw", layout)
@@ -56,7 +61,7 @@ def copy_samples(samples: NDArray[Any], frame: Pixels) -> None:
             frame[band] = levels
 
 
-def to_bytes(samples: NDArray[Any]) -> NDArray[np.uint8]:
+def _to_bytes(samples: NDArray[Any]) -> NDArray[np.uint8]:
     """Samples scaled from the range of their type to the nearest of 0..255."""
     if _is_deep(samples):
         samples = (samples + np.uint32(128)) // 257
@@ -84,6 +89,6 @@ def _check_range(samples: NDArray[Any]) -> None:
             )
     elif low < 0 or high > 255:
         raise QuantizeError(
-            f"an {samples.dtype} image runs from 0 to 255, not {low} to {high}; "
+            f"an image of {samples.dtype} runs from 0 to 255, not {low} to {high}; "
             "convert it to uint8, uint16 or floats from 0 to 1"
         )

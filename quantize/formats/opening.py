@@ -3,8 +3,8 @@
 import io
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
@@ -12,6 +12,7 @@ from typing import IO, Any
 from PIL import Image, UnidentifiedImageError
 
 from quantize.errors import QuantizeError
+from quantize.formats.png_chunks import repairs
 
 # Enough to hold any signature, and the color box of an AVIF or HEIC file.
 HEAD_BYTES = 4096
@@ -21,10 +22,9 @@ HEAD_BYTES = 4096
 _PLUGINS = {
     rb"\x89PNG": "Png",
     rb"\xff\xd8\xff": "Jpeg",
-    rb"GIF8[79]a": "Gif",
     rb"RIFF....WEBP": "WebP",
     rb"II[*+]\0|MM\0[*+]": "Tiff",
-    rb"BM": "Bmp",
+    rb"BM.{12}.\0\0\0": "Bmp",
 }
 _HEIC = rb"....ftyp(hei[cxms]|hev[cxms]|(mif1|msf1)(?!.{0,32}avi[fs]))"
 # All that Pillow decodes itself. EPS starts Ghostscript, and IPTC can wrap an EPS.
@@ -111,16 +111,15 @@ def _open_path(path: str | os.PathLike[str]) -> IO[bytes]:
 
 
 def _open_with(name: str, file: IO[bytes]) -> Image.Image:
-    plugin: type[Any] = getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")
+    module = import_module(f"PIL.{name}ImagePlugin")
+    plugin: Callable[[IO[bytes]], Image.Image] = getattr(module, f"{name}ImageFile")
     try:
-        image: Image.Image = plugin(file)
+        return plugin(file)
     except (SyntaxError, ValueError):
-        if name != "Png":
-            raise
-        from quantize.formats.png_chunks import without_bad_metadata
-
-        image = plugin(without_bad_metadata(file))
-    return image
+        for repaired in repairs(file) if name == "Png" else ():
+            with suppress(SyntaxError, ValueError):
+                return plugin(repaired)
+        raise
 
 
 def _open_heic(file: IO[bytes]) -> Image.Image:

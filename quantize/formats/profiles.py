@@ -1,0 +1,103 @@
+"""ICC profiles. One that is broken, or meant for other channels, is ignored as browsers do."""
+
+import io
+import struct
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from quantize import threads
+from quantize.formats.buffers import BAND_PIXELS, shared_image
+from quantize.formats.encodings import Curve, Encoding, from_srgb, matrix_to_srgb, power
+from quantize.formats.picture import Pixels
+
+# A batch tends to come from a few cameras, and building a transform takes milliseconds.
+CACHED_PROFILES = 8
+
+_TAG_TABLE = 128
+_FIXED_POINT = 65536
+
+
+def channels_of(profile: bytes) -> bytes:
+    """One of b"RGB", b"GRAY" and b"CMYK" for the profiles that images carry."""
+    return profile[16:20].strip()
+
+
+@lru_cache(CACHED_PROFILES)
+def encoding_of(profile: bytes) -> Encoding | None:
+    """The profile's curves and matrix, or None if it takes more than those to describe it."""
+    try:
+        (count,) = struct.unpack_from(">I", profile, _TAG_TABLE)
+        table = struct.iter_unpack(">4sII", profile[_TAG_TABLE + 4 :][: 12 * count])
+        tags = {name: memoryview(profile)[start : start + size] for name, start, size in table}
+        if b"A2B0" in tags or profile[20:24] != b"XYZ ":
+            return _sampled_gray(profile) if channels_of(profile) == b"GRAY" else None
+        if channels_of(profile) == b"GRAY":
+            return Encoding((_curve(tags[b"kTRC"]),) * 3)
+        names = (b"r", b"g", b"b")
+        colorants = np.array([struct.unpack_from(">3i", tags[name + b"XYZ"], 8) for name in names])
+        curves = tuple(_curve(tags[name + b"TRC"]) for name in names)
+        return Encoding(curves, matrix_to_srgb(colorants.T / _FIXED_POINT))
+    except (KeyError, IndexError, ValueError, ZeroDivisionError, struct.error):
+        return None
+
+
+def convert_rgb(frame: Pixels, profile: bytes) -> None:
+    """Convert `frame` to sRGB in place. Alpha is not touched."""
+    if transform := _transform(profile, "RGBA"):
+
+        def convert(top: int, bottom: int) -> None:
+            transform.apply_in_place(shared_image(frame[top:bottom]))
+
+        threads.run_slices(convert, len(frame), BAND_PIXELS // frame.shape[1])
+
+
+def convert_cmyk(image: Image.Image, profile: bytes) -> Image.Image:
+    transform = _transform(profile, "CMYK")
+    return transform.apply(image) if transform else image.convert("RGB")
+
+
+@lru_cache(CACHED_PROFILES)
+def _transform(profile: bytes, mode: str) -> Any:
+    from PIL import ImageCms
+
+    source, srgb = io.BytesIO(profile), ImageCms.createProfile("sRGB")
+    try:
+        # Without LittleCMS's one-pixel cache, a transform can be shared among threads.
+        target = "RGBA" if mode == "RGBA" else "RGB"
+        return ImageCms.buildTransform(source, srgb, mode, target, flags=ImageCms.Flags.NOCACHE)
+    except ImageCms.PyCMSError:
+        return None
+
+
+def _sampled_gray(profile: bytes) -> Encoding | None:
+    if not (transform := _transform(profile, "L")):
+        return None
+    ramp = Image.frombytes("L", (256, 1), bytes(range(256)))
+    return Encoding((_table(from_srgb(np.asarray(transform.apply(ramp))[0, :, 1] / 255)),) * 3)
+
+
+def _curve(tag: memoryview) -> Curve:
+    kind = bytes(tag[:4])
+    if kind == b"curv":
+        (count,) = struct.unpack_from(">I", tag, 8)
+        points = np.frombuffer(tag, ">u2", count, 12)
+        if count > 1:
+            return _table(points / 0xFFFF)
+        return power(points[0] / 256 if count else 1)
+    if kind != b"para":
+        raise ValueError("not a curve")
+
+    # The five parametric forms are all cases of the last.
+    (form,) = struct.unpack_from(">H", tag, 8)
+    given = (np.frombuffer(tag, ">i4", (1, 3, 4, 5, 7)[form], 12) / _FIXED_POINT).tolist()
+    gamma, a, b, c, d, e, f = given + [1, 1, 0, 0, 0, 0, 0][len(given) :]
+    if form in (1, 2):
+        c, d, e, f = 0, -b / a, c, c
+    return lambda x: np.where(x >= d, np.maximum(a * x + b, 0) ** gamma + e, c * x + f)
+
+
+def _table(light: Any) -> Curve:
+    return lambda samples: np.interp(samples, np.linspace(0, 1, len(light)), light)

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 from quantize.batch.inputs import STREAM, PathLike, Task, as_paths
 from quantize.batch.outcome import Outcome
 from quantize.batch.plan import Plan, make_plan, output_format, tasks_of
-from quantize.batch.pools import Placement
 from quantize.batch.schedule import Progress, run_tasks
 from quantize.batch.settings import Settings
 from quantize.batch.work import Converter
+from quantize.batch.workers import Placement
 from quantize.formats.files import write_file
-from quantize.options import Options
 from quantize.inputs import resolve
+from quantize.options import Options
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -86,21 +86,21 @@ def _run(
     progress: Progress | None,
     thumbnail_side: int | None,
 ) -> Generator[Outcome, None, None]:
-    with placement.open(tasks_of(plan)) as pool:
+    with placement.open(tasks_of(plan)) as workers:
         if settings.shared_palette:
             from quantize.batch.shared import fit_shared_palette
 
             # Inputs whose outputs exist count too, so that a resumed run gets the same palette.
             palette = options.palette
             if options.fits_palette:
-                palette, plan = fit_shared_palette(plan, options, pool, progress)
+                palette, plan = fit_shared_palette(plan, options, workers, progress)
             if palette is not None:
                 options = options.with_palette(palette)
                 if (file := settings.save_palette) and not settings.keeps(file):
                     write_file(file, palette.encode(file.suffix), force=settings.force)
 
         work = Converter(options, settings, thumbnail_side, Path.cwd())
-        with closing(run_tasks(work, tasks_of(plan), pool, "quantize", progress)) as results:
+        with closing(run_tasks(work, tasks_of(plan), workers, "quantize", progress)) as results:
             yield from _in_order(plan, results)
 
 

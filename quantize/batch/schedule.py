@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 
 from quantize.batch.inputs import Task
 from quantize.batch.outcome import Outcome
-from quantize.batch.pools import Pool
+from quantize.batch.workers import Workers
 from quantize.errors import QuantizeError
 from quantize.threads import limit
 
@@ -42,15 +42,15 @@ class _Group:
 def run_tasks(
     work: Callable[[Task, int], T],
     tasks: list[Task],
-    pool: Pool,
+    workers: Workers,
     stage: Stage,
     progress: Progress | None,
 ) -> Generator[tuple[Task, T | Outcome], None, None]:
     """Yield each task as it ends, with `work(task, threads)` or the outcome of its failure."""
-    if pool.executor is None:
-        results = ((task, _attempt(work, task, pool.threads)) for task in tasks)
+    if workers.executor is None:
+        results = ((task, _attempt(work, task, workers.threads)) for task in tasks)
     else:
-        results = _run_on(pool.executor, work, tasks, pool)
+        results = _run_on(workers.executor, work, tasks, workers)
     if progress:
         progress(stage, 0, len(tasks))
     try:
@@ -75,15 +75,15 @@ def _attempt_group(work: Callable[[Task, int], T], group: _Group) -> list[T | Ou
 
 
 def _run_on(
-    executor: Executor, work: Callable[[Task, int], T], tasks: list[Task], pool: Pool
+    executor: Executor, work: Callable[[Task, int], T], tasks: list[Task], workers: Workers
 ) -> Generator[tuple[Task, T | Outcome], None, None]:
     from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, wait
 
-    waiting = deque(_group(tasks, pool))
+    waiting = deque(_group(tasks, workers))
     running: dict[Future[list[T | Outcome]], _Group] = {}
     try:
         while waiting or running:
-            while waiting and _has_room(waiting[0], running.values(), pool):
+            while waiting and _has_room(waiting[0], running.values(), workers):
                 group = waiting.popleft()
                 # Bound beforehand, because Dask looks into and rebuilds the arguments it is given.
                 running[executor.submit(partial(_attempt_group, work, group))] = group
@@ -104,12 +104,12 @@ def _run_on(
             future.cancel()
 
 
-def _pixel_budget(pool: Pool) -> int:
-    return max(MIN_PIXELS_IN_FLIGHT, pool.threads * PIXELS_PER_THREAD)
+def _pixel_budget(workers: Workers) -> int:
+    return max(MIN_PIXELS_IN_FLIGHT, workers.threads * PIXELS_PER_THREAD)
 
 
-def _group(tasks: list[Task], pool: Pool) -> Iterator[_Group]:
-    most_files = len(tasks) // (pool.threads * GROUPS_PER_THREAD)
+def _group(tasks: list[Task], workers: Workers) -> Iterator[_Group]:
+    most_files = len(tasks) // (workers.threads * GROUPS_PER_THREAD)
     members: list[Task] = []
     pixels = 0
     for task, following in zip(tasks, [*tasks[1:], None], strict=False):
@@ -118,17 +118,17 @@ def _group(tasks: list[Task], pool: Pool) -> Iterator[_Group]:
         if following and pixels + following.pixels <= GROUP_PIXELS and len(members) < most_files:
             continue
         # When few files run at once, because they are few or huge, each gets several threads.
-        at_once = max(1, min(len(tasks), _pixel_budget(pool) // max(pixels, 1)))
-        yield _Group(members, pixels, max(1, pool.threads // at_once) if pool.local else 1)
+        at_once = max(1, min(len(tasks), _pixel_budget(workers) // max(pixels, 1)))
+        yield _Group(members, pixels, max(1, workers.threads // at_once) if workers.local else 1)
         members, pixels = [], 0
 
 
-def _has_room(group: _Group, running: Collection[_Group], pool: Pool) -> bool:
+def _has_room(group: _Group, running: Collection[_Group], workers: Workers) -> bool:
     if not running:
         return True
     groups = [*running, group]
     threads = sum(group.threads for group in groups)
     # The executor counts groups, so its queue upholds the cap only while each is one thread.
-    depth = QUEUE_DEPTH if pool.queues and threads == len(groups) else 1
+    depth = QUEUE_DEPTH if workers.queues and threads == len(groups) else 1
     pixels = sum(group.pixels for group in groups)
-    return threads <= pool.threads * depth and pixels <= _pixel_budget(pool)
+    return threads <= workers.threads * depth and pixels <= _pixel_budget(workers)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from quantize.errors import OptionError
-from quantize.formats.writing import check_format
 from quantize.options import Options
 from quantize.palette import check_palette_path
 
@@ -47,8 +46,6 @@ class Settings:
                 raise OptionError(message)
         if self.save_palette:
             check_palette_path(self.save_palette)
-        if options.format and options.palette is None:
-            check_format(options.format, colors=options.color_count)
 
     def keeps(self, path: Path) -> bool:
         """Whether `path` is to be left as it is."""

@@ -8,23 +8,23 @@ from pathlib import Path
 from quantize.batch.inputs import PathLike, Task, as_paths, find_tasks
 from quantize.batch.outcome import Outcome
 from quantize.batch.plan import Plan, tasks_of
-from quantize.batch.pools import Placement, Pool
 from quantize.batch.schedule import Progress, run_tasks
+from quantize.batch.workers import Placement, Workers
 from quantize.color.pool import Pool
 from quantize.extract import palette_of, survey
+from quantize.inputs import resolve
 from quantize.options import Options
 from quantize.palette import Palette
-from quantize.inputs import resolve
 
 
 def fit_shared_palette(
-    plan: Plan, options: Options, pool: Pool, progress: Progress | None
+    plan: Plan, options: Options, workers: Workers, progress: Progress | None
 ) -> tuple[Palette | None, Plan]:
     """The palette, if any image could be read, and the plan with the failures filled in."""
     total: Pool | None = None
     failures: dict[int, Outcome] = {}
     work = partial(_survey, options)
-    for task, found in run_tasks(work, tasks_of(plan), pool, "survey", progress):
+    for task, found in run_tasks(work, tasks_of(plan), workers, "survey", progress):
         if isinstance(found, Outcome):
             failures[id(task)] = found
         else:
@@ -45,8 +45,8 @@ def palette_of_files(
     # No image is written, so no format may narrow the colors; PNG holds them all.
     options = resolve(replace(options, format="png"))
     plan = list(find_tasks(as_paths(inputs), options, recursive, ignored))
-    with Placement(options.jobs, scheduler=scheduler).open(tasks_of(plan)) as pool:
-        palette, plan = fit_shared_palette(plan, options, pool, progress)
+    with Placement(options.jobs, scheduler=scheduler).open(tasks_of(plan)) as workers:
+        palette, plan = fit_shared_palette(plan, options, workers, progress)
     return palette, [item for item in plan if isinstance(item, Outcome)]
 
 

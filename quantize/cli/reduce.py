@@ -43,8 +43,9 @@ def run(inputs: list[str], output: str | None, json: bool, quiet: bool, **keywor
         say(f"{printable(keywords['report'])} exists and is kept; delete it to get a new one")
 
     screen = sys.stderr if streams_image else sys.stdout
-    # On a terminal, the bar stands in for a line a file.
-    lists_files = not (quiet or json or (many and screen.isatty()))
+    # On a terminal the bar stands in for a line a file; in a pipe the image is result enough.
+    replaced = many if screen.isatty() else streams_image
+    lists_files = not (quiet or json or replaced)
     measure = json or (lists_files and screen.isatty())  # The error takes time to work out.
     tally = _Tally()
     with showing_progress(quiet) as bar:
@@ -107,7 +108,7 @@ def _show(outcome: Outcome, screen: TextIO) -> None:
     if outcome.skipped:
         title = f"{printable(outcome.input)} skipped: {outcome.skipped}"
     else:
-        title = styled(printable(outcome.output), BOLD, screen)
+        title = styled("stdout" if outcome.data else printable(outcome.output), BOLD, screen)
         if outcome.palette and has_color(screen):
             print(_swatches(outcome.palette.hex), file=screen)
     print(title, *figures, sep="  ", file=screen, flush=True)

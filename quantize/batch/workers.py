@@ -24,7 +24,7 @@ FILES_FOR_PROCESSES = 1000
 
 
 @dataclass(frozen=True)
-class Pool:
+class Workers:
     executor: Executor | None  # None does the work in the calling thread.
     threads: int  # How many may be busy at once.
     local: bool = True  # Whether we made it, and so know that one file may use several threads.
@@ -45,36 +45,36 @@ class Placement:
             raise OptionError("executor and scheduler each say where to run; give one of them")
 
     @contextmanager
-    def open(self, tasks: list[Task]) -> Iterator[Pool]:
+    def open(self, tasks: list[Task]) -> Iterator[Workers]:
         threads, uncapped = self.jobs or core_count(), self.jobs is None
         if self.scheduler is not None:
             from quantize.batch.cluster import connect
 
             with connect(self.scheduler, tasks) as (executor, available):
-                yield Pool(executor, self.jobs or available, local=False, queues=uncapped)
+                yield Workers(executor, self.jobs or available, local=False, queues=uncapped)
         elif self.executor is not None:
-            yield Pool(self.executor, threads, local=False, queues=uncapped)
+            yield Workers(self.executor, threads, local=False, queues=uncapped)
         elif threads == 1 or len(tasks) <= 1:
-            yield Pool(None, threads)
+            yield Workers(None, threads)
         else:
             small = sum(task.pixels < SMALL_FILE_PIXELS for task in tasks)
             executor = _start(threads, self.processes and small >= FILES_FOR_PROCESSES)
             try:
-                yield Pool(executor, threads)
+                yield Workers(executor, threads)
             finally:
                 executor.shutdown(cancel_futures=True)
 
 
-def _start(workers: int, processes: bool) -> Executor:
+def _start(count: int, processes: bool) -> Executor:
     from concurrent import futures
 
     if not processes:
-        return futures.ThreadPoolExecutor(workers)
+        return futures.ThreadPoolExecutor(count)
 
     from multiprocessing import get_context
 
     # Forking a process that has threads can deadlock.
-    return futures.ProcessPoolExecutor(workers, get_context("spawn"), _follow_parent)
+    return futures.ProcessPoolExecutor(count, get_context("spawn"), _follow_parent)
 
 
 def _follow_parent() -> None:

@@ -1,0 +1,170 @@
+"""The command as a process: pipes, terminals, signals, and what it loads."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from batch_helpers import (  # noqa: F401
+    COMMAND,
+    cli_fixture,
+    colors_of,
+    contents,
+    in_empty_folder_fixture,
+    picture,
+    pictures,
+    spawn,
+)
+
+from quantize import jit, quantize
+from quantize.cli.progress import COMPILING, showing_progress
+
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's terminals and signals")
+
+
+def on_terminal(*arguments, **environment):
+    """The exit status, and all that the command shows on a terminal."""
+    screen, terminal = os.openpty()
+    environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""} | environment
+    shown = b""
+    with subprocess.Popen(
+        [*COMMAND, *arguments], stdout=terminal, stderr=terminal, env=environment
+    ) as process:
+        os.close(terminal)
+        with suppress(OSError):  # That is how a terminal ends.
+            while chunk := os.read(screen, 4096):
+                shown += chunk
+    os.close(screen)
+    return process.returncode, shown.decode()
+
+
+def modules_loaded_by(*arguments):
+    script = (
+        "import atexit, sys; from quantize.cli import main; "
+        "atexit.register(lambda: print(*sys.modules, file=sys.stderr)); main()"
+    )
+    ran = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
+    return set(ran.stderr.splitlines()[-1].split())
+
+
+def test_stdin_goes_to_stdout():
+    source = picture("a.jpg").read_bytes()
+    ran = spawn("-", "-k", "4", input=source)
+    assert (ran.returncode, ran.stderr) == (0, b"")
+    assert ran.stdout == quantize(source, 4).encode()
+
+
+@on_linux
+def test_a_named_pipe_is_read_once_and_a_device_can_be_the_output():
+    source = picture("a.png").read_bytes()
+    ran = spawn("/dev/stdin", "-q", "-o", "/dev/stdout", input=source)
+    assert ran.stdout == quantize(source).encode()
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["--version"], ["sweep", "--nonsense"]])
+def test_help_and_parse_errors_load_nothing_slow(arguments):
+    loaded = modules_loaded_by(*arguments)
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "PIL", "numba", "rich"}
+
+
+def test_one_file_pays_for_no_pool_report_or_compiler():
+    quantize(picture("a.png"), 8).encode()  # Compiles the kernels, if need be.
+    loaded = modules_loaded_by("a.png", "-k", "8")
+    assert Path("a-k8.png").exists()
+    assert not loaded & {"concurrent.futures", "distributed", "numba", "rich"}
+    assert not loaded & {"quantize.batch.report", "quantize.batch.shared"}
+
+
+@on_linux
+def test_a_terminal_shows_swatches_and_the_error():
+    picture("a.png")
+    status, shown = on_terminal("a.png", "-k", "4")
+    assert status == 0
+    assert "delta_e" in shown
+    for color in colors_of("a-k4.png"):
+        assert "\x1b[48;2;{};{};{};".format(*bytes.fromhex(color[1:])) in shown
+    assert "\x1b" not in on_terminal("a.png", "-k", "4", NO_COLOR="1")[1]
+
+
+@on_linux
+def test_a_terminal_shows_a_bar_then_a_summary():
+    pictures("in", 3)
+    _, shown = on_terminal("in")
+    assert shown.index("0/3") < shown.index("3 done, 0 skipped, 0 failed")
+
+
+@on_linux
+def test_an_image_is_not_written_to_a_terminal():
+    status, shown = on_terminal(str(picture("a.png")), "-o", "-")
+    assert (status, shown.count("\n")) == (2, 1)
+
+
+@pytest.mark.parametrize(("terminal", "quiet"), [(True, False), (True, True), (False, False)])
+def test_compiling_is_announced_once_and_only_on_a_terminal(capsys, monkeypatch, terminal, quiet):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    with showing_progress(quiet):
+        for callback in jit.on_compile * 2:
+            callback()
+    assert capsys.readouterr().err.count(COMPILING) == (terminal and not quiet)
+
+
+@on_linux
+def test_an_undecodable_name_works():
+    picture(os.fsdecode(b"caf\xe9.png"))
+    ran = spawn(b"caf\xe9.png", "-k", "2", "--report", "report.html")
+    assert (ran.returncode, ran.stderr) == (0, b"")
+    assert Path(os.fsdecode(b"caf\xe9-k2.png")).exists()
+
+
+@on_linux
+@pytest.mark.parametrize("option", ["--json", "--output=-"])
+def test_a_closed_pipe_ends_the_run_quietly(option):
+    reader, writer = os.pipe()
+    os.close(reader)
+    ran = subprocess.run(
+        [*COMMAND, picture("a.png"), option], stdout=writer, stderr=subprocess.PIPE
+    )
+    os.close(writer)
+    assert (ran.returncode, ran.stderr) == (1, b"")
+
+
+@on_linux
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
+def test_a_stopped_run_leaves_whole_files_and_resumes_to_the_same_bytes(cli, name, status):
+    pictures("in", 100)
+    options = "in -k 256 --shared-palette"
+    assert cli(f"{options} -o whole").status == 0
+
+    # The lines overfill the pipe, so the run cannot end before the signal comes.
+    command = [*COMMAND, *options.split(), "-o", "out", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.send_signal(getattr(signal, name))
+        _, messages = process.communicate()
+    assert process.returncode == status
+    assert b"Traceback" not in messages
+
+    def images():
+        return {name: data for name, data in contents("out").items() if name.endswith(".png")}
+
+    assert images().items() < contents("whole").items()
+    assert cli(f"{options} -o out --skip-existing").status == 0
+    assert images() == contents("whole")
+
+
+@on_linux
+def test_a_full_disk_fails_the_files_that_do_not_fit_and_leaves_no_part_of_them(cli):
+    import resource
+
+    picture("in/large.png", size=(200, 200)), picture("in/small.png")
+    assert cli("in -o whole").status == 0
+    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))  # noqa: E731
+    ran = spawn("in", "-o", "out", preexec_fn=limit)
+    assert (ran.returncode, list(contents("out"))) == (1, ["small.png"])
+    assert cli("in -o out --skip-existing").status == 0
+    assert contents("out") == contents("whole")

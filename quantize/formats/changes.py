@@ -2,11 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from quantize.formats.picture import Indices
+from quantize.formats.picture import MAX_INDEXED_COLORS, Indices, Pixels
+
+
+class Patch(NamedTuple):
+    left: int
+    top: int
+    indices: Indices
+    blends: bool  # Whether it is drawn over the frame before, or replaces that part of it.
 
 
 def bounds(mask: NDArray[np.bool_], align: int = 1) -> tuple[slice, slice]:
@@ -18,12 +26,32 @@ def bounds(mask: NDArray[np.bool_], align: int = 1) -> tuple[slice, slice]:
     return slice(top, int(rows[-1]) + 1), slice(left, int(columns[-1]) + 1)
 
 
-def patches(indices: Indices, align: int = 1) -> Iterator[tuple[int, int, Indices]]:
-    """(left, top, indices) of the first frame, then of the box in which each frame is new."""
-    yield 0, 0, indices[0]
+def versions(
+    indices: Indices, colors: Pixels, align: int = 1
+) -> Iterator[tuple[Pixels, Iterator[Patch]]]:
+    """Ways to store the same frames, as (colors, patches). Which is smallest takes a trial."""
+    yield colors, _patches(indices, colors, align, None)
+    if len(indices) == 1:
+        return
+    if colors[:, 3].min() > 0:
+        if len(colors) == MAX_INDEXED_COLORS:  # No room for a clear entry.
+            return
+        colors = np.pad(colors, ((0, 1), (0, 0)))
+    yield colors, _patches(indices, colors, align, int(colors[:, 3].argmin()))
+
+
+def _patches(indices: Indices, colors: Pixels, align: int, clear: int | None) -> Iterator[Patch]:
+    """The first frame, then the box in which each frame is new, `clear` where it is not."""
+    yield Patch(0, 0, indices[0], blends=False)
     for before, frame in pairwise(indices):
-        rows, columns = bounds(frame != before, align)
-        yield columns.start, rows.start, frame[rows, columns]
+        changed = frame != before
+        rows, columns = box = bounds(changed, align)
+        # Blending gives the exact color only for pixels that are opaque.
+        if clear is not None and (colors[frame[changed], 3] == 255).all():
+            holed = np.where(changed[box], frame[box], clear)
+            yield Patch(columns.start, rows.start, holed, blends=True)
+        else:
+            yield Patch(columns.start, rows.start, frame[box], blends=False)
 
 
 def ticks(durations: Sequence[float], tick: int) -> list[int]:

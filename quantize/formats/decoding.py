@@ -7,7 +7,7 @@ from PIL import Image
 from PIL.ExifTags import Base as Tag
 
 from quantize.formats.arrays import copy_samples
-from quantize.formats.buffers import bands, copy_image, make_opaque, shared_image
+from quantize.formats.buffers import bands, copy_image, make_opaque
 from quantize.formats.color_tags import ColorTags
 from quantize.formats.deep import deep_samples
 from quantize.formats.picture import Pixels
@@ -55,7 +55,9 @@ def _decode_directly(image: Image.Image, frame: Pixels) -> bool:
         return False
     if getattr(image, "tag_v2", {}).get(Tag.Orientation, 1) != 1:  # Pillow turns these itself.
         return False
-    image.im = storage = shared_image(frame).im
+    # `Image.frombuffer` would copy an RGB buffer, though Pillow's core can share one.
+    storage = Image.core.map_buffer(frame, image.size, "raw", 0, (image.mode, 0, 1))
+    image.im = storage
     image.load()
     if image.mode == "RGB":
         make_opaque(frame)

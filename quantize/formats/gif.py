@@ -1,7 +1,6 @@
 """Write GIF with one palette, each frame cut down to what changed.
 
-Pillow supplies only the LZW coder: its own writer renumbers colors, merges equal frames and
-leaves trails.
+Pillow supplies only the LZW coder: its own writer renumbers colors and leaves trails.
 """
 
 import struct
@@ -21,9 +20,13 @@ MIN_DELAY = 2
 # Unchanged runs shorter than these are redrawn, since breaking up the changed pixels around them
 # costs more than it saves. Each length is tried, and the smallest frame wins.
 HOLE_LENGTHS = (1, 4, 16)
+# Repeated frames are kept, so that frame numbers match the source's, until they take more than
+# both this share of the file and this many bytes. Then each run becomes one longer frame.
+REPEAT_SHARE, REPEAT_ALLOWANCE = 0.08, 128
 
 KEEP, ERASE, RESTORE = 1, 2, 3  # What happens to a frame's box once it has been shown.
 _MAX_FIELD = 0xFFFF
+_REPEAT_BYTES = 23  # A frame of one pixel.
 
 
 def encode(indices: Indices, colors: Pixels, details: Details, effort: EffortName) -> bytes:
@@ -44,8 +47,24 @@ def encode(indices: Indices, colors: Pixels, details: Details, effort: EffortNam
     if frames > 1 and details.plays != 1:  # The count is of repeats, and 0 is forever.
         repeats = min(max(details.plays - 1, 0), _MAX_FIELD)
         parts.append(b"!\xff\x0bNETSCAPE2.0" + struct.pack("<BBHx", 3, 1, repeats))
-    parts += _frames(levels, clear, _delays(details.timing(frames)) if frames > 1 else [0])
-    return b"".join([*parts, b";"])
+    delays = _delays(details.timing(frames)) if frames > 1 else [0]
+    body = b"".join(_frames(levels, clear, delays))
+    held = _held(levels, delays)
+    if (frames - len(held)) * _REPEAT_BYTES > max(REPEAT_SHARE * len(body), REPEAT_ALLOWANCE):
+        body = b"".join(_frames(levels[list(held)], clear, list(held.values())))
+    return b"".join([*parts, body, b";"])
+
+
+def _held(levels: NDArray[np.uint8], delays: list[int]) -> dict[int, int]:
+    """Delays by frame number, once the time of each repeated frame is given to its original."""
+    held, last = {0: delays[0]}, 0
+    for number, delay in enumerate(delays[1:], 1):
+        adds_up = min(held[last], delay) >= MIN_DELAY and held[last] + delay <= _MAX_FIELD
+        if adds_up and np.array_equal(levels[number], levels[last]):
+            held[last] += delay
+        else:
+            held[number], last = delay, number
+    return held
 
 
 def _delays(durations: tuple[float, ...]) -> list[int]:

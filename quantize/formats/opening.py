@@ -22,6 +22,7 @@ HEAD_BYTES = 4096
 _PLUGINS = {
     rb"\x89PNG": "Png",
     rb"\xff\xd8\xff": "Jpeg",
+    rb"....ftypavi[fs]": "Avif",
     rb"RIFF....WEBP": "WebP",
     rb"II[*+]\0|MM\0[*+]": "Tiff",
     rb"BM.{12}.\0\0\0": "Bmp",

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize.formats.buffers import bands, expand, is_opaque
-from quantize.formats.changes import patches
+from quantize.formats.changes import Patch, versions
 from quantize.formats.picture import MAX_INDEXED_COLORS, Details, Indices, Pixels
 from quantize.options import EffortName
 
@@ -27,7 +27,18 @@ _MAX_DELAY = 0xFFFF
 
 
 def encode(indices: Indices, colors: Pixels, details: Details, effort: EffortName) -> bytes:
-    frames, height, width = indices.shape
+    files = (_file(indices.shape, *each, details, effort) for each in versions(indices, colors))
+    return min(files, key=len)
+
+
+def _file(
+    shape: tuple[int, ...],
+    colors: Pixels,
+    patches: Iterator[Patch],
+    details: Details,
+    effort: EffortName,
+) -> bytes:
+    frames, height, width = shape
     if len(colors) <= MAX_INDEXED_COLORS:
         depth = next(bits for bits in (1, 2, 4, 8) if len(colors) <= 1 << bits)
         parts = [_header(width, height, depth, _INDEXED, details.dpi), *_palette(colors)]
@@ -44,12 +55,13 @@ def encode(indices: Indices, colors: Pixels, details: Details, effort: EffortNam
 
     if frames > 1:
         parts.append(chunk(b"acTL", struct.pack(">II", frames, details.plays)))
-    sequence = 0
-    for number, (left, top, patch) in enumerate(patches(indices)):
+    sequence, durations = 0, details.timing(frames)
+    for number, (left, top, patch, blends) in enumerate(patches):
         if frames > 1:
-            # Each patch replaces what is under it and then stays: blend and dispose are both 0.
-            delay = _delay(details.timing(frames)[number])
-            control = struct.pack(">5I2H2x", sequence, *patch.shape[::-1], left, top, *delay)
+            delay = _delay(durations[number])
+            control = struct.pack(
+                ">5I2Hx?", sequence, *patch.shape[::-1], left, top, *delay, blends
+            )
             parts.append(chunk(b"fcTL", control))
             sequence += 1
         for piece in _pieces(compress(patch)):

@@ -6,11 +6,12 @@ frames and Pillow feeds it from a list of all of them.
 
 import io
 import struct
+from collections.abc import Iterator
 
 from PIL import WebPImagePlugin
 
 from quantize.formats.buffers import expand, is_opaque, shared_image
-from quantize.formats.changes import patches, ticks
+from quantize.formats.changes import Patch, ticks, versions
 from quantize.formats.picture import Details, Indices, Pixels
 from quantize.options import EffortName
 
@@ -19,22 +20,32 @@ SETTINGS = {"fast": (1, 25), "normal": (4, 75), "best": (6, 90)}
 
 _RIFF_HEADER_BYTES = 12
 _ANIMATED, _HAS_EXIF, _HAS_ALPHA = 0x02, 0x08, 0x10
-_REPLACE = b"\x02"  # The frame is not blended with the canvas, and stays when its time is over.
+_BLEND, _REPLACE = b"\x00", b"\x02"
 _MAX_DURATION, _MAX_PLAYS = 0xFFFFFF, 0xFFFF
 
 
 def encode(indices: Indices, colors: Pixels, details: Details, effort: EffortName) -> bytes:
-    frames, height, width = indices.shape
+    ways = versions(indices, colors, align=2)  # Offsets are stored halved.
+    return min((_file(indices.shape, *way, details, effort) for way in ways), key=len)
+
+
+def _file(
+    shape: tuple[int, ...],
+    colors: Pixels,
+    patches: Iterator[Patch],
+    details: Details,
+    effort: EffortName,
+) -> bytes:
+    frames, height, width = shape
     if frames == 1:
-        flags, parts = 0, [_bitstream(indices[0], colors, effort)]
+        flags, parts = 0, [_bitstream(next(patches).indices, colors, effort)]
     else:
         flags = _ANIMATED
         parts = [_chunk(b"ANIM", struct.pack("<4xH", min(details.plays, _MAX_PLAYS)))]
         durations = ticks(details.timing(frames), 1)
-        # Offsets are stored halved, so they must be even.
-        for (left, top, patch), duration in zip(patches(indices, 2), durations, strict=True):
+        for (left, top, patch, blends), duration in zip(patches, durations, strict=True):
             box = _fields(left // 2, top // 2, patch.shape[1] - 1, patch.shape[0] - 1)
-            control = box + _fields(min(duration, _MAX_DURATION)) + _REPLACE
+            control = box + _fields(min(duration, _MAX_DURATION)) + (_BLEND if blends else _REPLACE)
             parts.append(_chunk(b"ANMF", control + _bitstream(patch, colors, effort)))
     if details.dpi:
         flags |= _HAS_EXIF

@@ -1,0 +1,74 @@
+"""A write is whole or absent, and replaces nothing unasked."""
+
+import errno
+import os
+from pathlib import Path
+
+import pytest
+
+from quantize import QuantizeError
+from quantize.formats.files import write_file
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
+
+
+def fail(*arguments):
+    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+@pytest.fixture(params=["links", "no links"])
+def path(request, tmp_path, monkeypatch):
+    if request.param == "no links":
+        monkeypatch.setattr(os, "link", fail)
+    return tmp_path / "new" / "folder" / ("long name " * 25 + ".png")
+
+
+def test_a_file_is_replaced_only_with_force(path):
+    write_file(path, b"first", force=False)
+    write_file(path, b"first", force=False)
+    with pytest.raises(QuantizeError, match="--force"):
+        write_file(path, b"other", force=False)
+    assert path.read_bytes() == b"first"
+    write_file(path, b"other", force=True)
+    assert path.read_bytes() == b"other"
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_failure_leaves_the_old_file_and_nothing_else(path, monkeypatch):
+    write_file(path, b"first", force=False)
+    monkeypatch.setattr(Path, "replace", fail)
+    with pytest.raises(QuantizeError, match="No space"):
+        write_file(path, b"other", force=True)
+    assert [each.read_bytes() for each in path.parent.iterdir()] == [b"first"]
+
+
+@pytest.mark.parametrize("name", ["file/under.png", "file/far/under.png", ".", "nul\0.png"])
+def test_an_impossible_path_is_one_clear_error(tmp_path, name):
+    (tmp_path / "file").write_bytes(b"kept")
+    with pytest.raises(QuantizeError, match="cannot write"):
+        write_file(tmp_path / name, b"data", force=True)
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"kept"]
+
+
+@posix_only
+def test_permissions_are_the_usual_ones_and_survive_replacing(tmp_path):
+    path, plain = tmp_path / "ours", tmp_path / "plain"
+    plain.touch()
+    write_file(path, b"first", force=False)
+    assert path.stat().st_mode == plain.stat().st_mode
+    path.chmod(0o600)
+    write_file(path, b"other", force=True)
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+@posix_only
+def test_links_and_pipes_are_written_through(tmp_path):
+    (tmp_path / "link").symlink_to("target")
+    write_file(tmp_path / "link", b"data", force=False)
+    assert (tmp_path / "link").is_symlink() and (tmp_path / "target").read_bytes() == b"data"
+
+    os.mkfifo(tmp_path / "pipe")
+    reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    write_file(tmp_path / "pipe", b"data", force=True)
+    assert os.read(reader, 9) == b"data"
+    os.close(reader)

@@ -102,7 +102,7 @@ def test_the_page_shows_names_as_text_worst_first(page):
 
 @pytest.mark.browser
 def test_the_slider_moves_between_before_and_after(page):
-    Image.new("RGB", (40, 30), "white").save("a.png")
+    Image.new("RGB", (60, 30), "white").save("a.png")
     list(quantize_files("a.png", palette=["black"], report="r.html"))
     page.goto(Path("r.html").absolute().as_uri())
     for position, lightness in ((0, 0), (25, 0.25), (100, 1)):

@@ -1,7 +1,6 @@
 """The command line: parse, call the library, print."""
 
 import gc
-import io
 import os
 import sys
 from typing import NoReturn
@@ -15,9 +14,11 @@ def main() -> NoReturn:
     gc.disable()
     # OpenBLAS starts a thread a core as NumPy loads, which takes time and would defy --jobs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    for name in ("stdin", "stdout", "stderr"):
+        # A stream that was closed, as a daemon's may be, is None.
+        stream = getattr(sys, name) or open(os.devnull, "r+")  # noqa: PTH123, SIM115
+        stream.reconfigure(errors="backslashreplace")
+        setattr(sys, name, stream)
 
     try:
         from quantize.cli.app import run

@@ -1,5 +1,6 @@
 """The default command: run the files and tell what became of them."""
 
+import os
 import sys
 import time
 from collections import Counter
@@ -69,7 +70,7 @@ def run(inputs: list[str], output: str | None, json: bool, quiet: bool, **keywor
                         print_json(outcome.to_dict())
         except KeyboardInterrupt:
             if many and not quiet:
-                say(f"Interrupted after {tally.summary()}; add --skip-existing to resume")
+                say("Interrupted; add --skip-existing to resume")
             raise
 
     if not quiet and many:
@@ -84,19 +85,25 @@ class _Tally:
     def __init__(self) -> None:
         self.statuses: Counter[str] = Counter()
         self.before = self.after = self.grown = 0
+        self.folders: set[tuple[str, ...]] = set()
         self.started = time.monotonic()
 
     def add(self, outcome: Outcome) -> None:
         self.statuses[outcome.status] += 1
-        if outcome.status == "done" and outcome.bytes_in and outcome.bytes_out:
+        if outcome.status == "done" and outcome.output and outcome.bytes_in and outcome.bytes_out:
+            self.folders.add(outcome.output.parts[:-1])
             self.before += outcome.bytes_in
             self.after += outcome.bytes_out
             self.grown += outcome.bytes_out > outcome.bytes_in
 
     def summary(self) -> str:
         counts = [f"{self.statuses[name]:,} {name}" for name in ("done", "skipped", "failed")]
-        sizes = f": {size_change(self.before, self.after)}" if self.before else ""
-        return f"{', '.join(counts)} in {time.monotonic() - self.started:.1f} s{sizes}"
+        parts = [f"{', '.join(counts)} in {time.monotonic() - self.started:.1f} s"]
+        if self.before:
+            parts.append(size_change(self.before, self.after))
+        if folder := os.path.commonprefix(list(self.folders)):  # noqa: RUF071 (whole parts)
+            parts.append(f"in {printable(Path(*folder))}")
+        return "  ".join(parts)
 
 
 def _show(outcome: Outcome, screen: TextIO) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import IO
 
-from PIL import Image
+from PIL import Image, _imaging
 from PIL.ExifTags import Base as Tag
 
 from quantize.formats.arrays import copy_samples
@@ -56,7 +56,7 @@ def _decode_directly(image: Image.Image, frame: Pixels) -> bool:
     if getattr(image, "tag_v2", {}).get(Tag.Orientation, 1) != 1:  # Pillow turns these itself.
         return False
     # `Image.frombuffer` would copy an RGB buffer, though Pillow's core can share one.
-    storage = Image.core.map_buffer(frame, image.size, "raw", 0, (image.mode, 0, 1))
+    storage = _imaging.map_buffer(frame, image.size, "raw", 0, (image.mode, 0, 1))
     image.im = storage
     image.load()
     if image.mode == "RGB":

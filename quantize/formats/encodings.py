@@ -139,5 +139,5 @@ def _from_hlg(samples: Floats) -> Floats:
 
 
 def _roll_off(light: Floats) -> Floats:
-    excess = np.maximum(light - KNEE, 0)
-    return np.minimum(light, KNEE) + excess * (1 - KNEE) / (excess + 1 - KNEE)
+    excess: Floats = np.maximum(light - KNEE, 0)
+    return light - excess**2 / (excess + 1 - KNEE)

@@ -60,7 +60,7 @@ def _within_error(
     failing, count = fewest - 1, most
     while most - failing > 1:
         # A photo's error falls about as k to the power -0.4.
-        count = _between(count * (reached / budget) ** 2.5 if reached else 0, failing, most)
+        count = _between(count * (reached / budget) ** 2.5 if budget else most, failing, most)
         trial = reduce(count)
         if (reached := error(trial)) <= budget:
             most, best = count, trial

@@ -25,8 +25,8 @@ NOISE, TERRITORY = 8.0, 14.0
 # An ink is a peak: at least this share of what lies within SURROUNDINGS is within NOISE.
 SURROUNDINGS, PEAK_SHARE = 20.0, 0.7
 LEAST_INK_SHARE = 0.001
-# A color between two inks is an ink itself only if it covers this much, or some of it is flat.
-LEAST_BLEND_SHARE = 0.01
+# A color between two inks is an ink itself only if this share of its pixels lie away from edges.
+LEAST_INSIDE_SHARE = 0.4
 # Text and lines have no smooth inside. They show as colors this far from every blend of two inks.
 STRANGER = 60.0
 LEAST_STRANGER_SHARE = 0.002
@@ -64,9 +64,9 @@ def _inks(visible: Histogram, has_clear: bool, space: Space) -> Floats2 | None:
     points = Points.of_blocks(space.blocks(visible.colors), len(visible.colors), visible.pixels)
     cells = Grid(points).cells(CELLS)
     rows, labels = cells.rows(), nearest(points.values, cells.rows())[0][: points.count]
-    shares, smooth, flat = (
+    shares, smooth = (
         np.bincount(labels, weights, cells.count) / visible.pixels.sum()
-        for weights in (visible.pixels, visible.smooth, visible.flat)
+        for weights in (visible.pixels, visible.smooth)
     )
 
     inks, peaks, unclaimed = rows[: int(has_clear)] * 0, [], smooth.copy()
@@ -76,7 +76,7 @@ def _inks(visible: Histogram, has_clear: bool, space: Space) -> Floats2 | None:
         share = unclaimed[distances <= TERRITORY].sum()
         if share < LEAST_INK_SHARE / 4:
             break
-        own = share >= LEAST_BLEND_SHARE or flat[distances <= 1].sum() >= share / 2
+        own = share >= LEAST_INSIDE_SHARE * shares[distances <= TERRITORY].sum()
         if share >= LEAST_INK_SHARE and (own or _from_blends(color[None], inks)[0] > STRANGER / 2):
             inks = np.vstack([inks, color])
             peaks.append(

@@ -8,7 +8,7 @@ import numpy as np
 from quantize.color.histogram import Histogram
 from quantize.color.pixels import Colors, is_opaque, pack, unpack
 from quantize.engine.driver import SETTLE
-from quantize.engine.lloyd import Clustering, lloyd
+from quantize.engine.lloyd import Clustering, lloyd, residuals
 from quantize.engine.points import Points
 from quantize.engine.refine import refine
 
@@ -23,12 +23,13 @@ STEP_DOMINANCE = 2
 
 # An accent lies this far from its center in the perceptual space, and this many times the mean
 # squared distance. When accents cover this share of the picture, they count this many times over.
-ACCENT_DISTANCE = 0.08
-ACCENT_RATIO = 10
+ACCENT_DISTANCE = 0.09
+ACCENT_RATIO = 4
 LEAST_ACCENT_SHARE = 0.0003
 ACCENT_BOOST = 10
 ACCENT_PASSES = 2  # Room made for one accent may be taken from another.
 ACCENT_ROUNDS = 3
+HUE_AXES = slice(1, 3)
 
 
 def flat_colors(histogram: Histogram, locked: Colors, count: int) -> Colors:
@@ -61,8 +62,10 @@ def rescue_accents(points: Points, found: Clustering, random: Random, locked: in
     """Move centers to small regions that are far from all of them."""
     total = float(found.weights.sum())
     threshold = max(ACCENT_DISTANCE**2, ACCENT_RATIO * found.cost / total)
+    hues = np.ascontiguousarray(points.values[:, HUE_AXES])
     for _ in range(ACCENT_PASSES):
-        lost = found.distances > threshold
+        centers = np.ascontiguousarray(found.centers[:, HUE_AXES])
+        lost = residuals(hues, centers, found.labels) > threshold
         if points.weights.sum(where=lost) < LEAST_ACCENT_SHARE * total:
             break
         points = points.reweighted(np.where(lost, ACCENT_BOOST * points.weights, points.weights))

@@ -14,6 +14,7 @@ from quantize.color.histogram import Histogram
 from quantize.color.pixels import Colors, is_opaque, pack, padded, unpack
 from quantize.color.remap import Matcher
 from quantize.color.spaces import Space
+from quantize.color.spread import spread
 from quantize.engine.driver import best_of, search
 from quantize.engine.grid import Grid
 from quantize.engine.lloyd import Clustering, Stop, lloyd, residuals
@@ -106,7 +107,8 @@ def _cluster(points: Points, count: int, locked: Floats2, recipe: Recipe) -> Flo
             found = rescue_accents(coarse, found, random, len(locked))
         return lloyd(fine, found.centers, effort.polish, len(locked))
 
-    return best_of(recipe.attempts, attempt).centers
+    centers = best_of(recipe.attempts, attempt).centers
+    return spread(coarse, centers, len(locked)) if recipe.dithered else centers
 
 
 def _keep_opaque_pixels_opaque(

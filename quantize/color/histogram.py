@@ -23,9 +23,9 @@ SAMPLE_GRAIN = 256  # Blocks of samples that make it worth waking a thread.
 # The neighbors that a sample is compared with, as (down, right): the eight that touch it first.
 NEIGHBORS = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]
 TOUCHING = len(NEIGHBORS)
-NEIGHBORS += [(-3, -2), (-2, 3), (2, -3), (3, 2)]
+NEIGHBORS += [(-6, -4), (-4, 6), (4, -6), (6, 4)]
 # Texture of this mean contrast starts to hide error; more hides it by this power.
-MASKING_CONTRAST = 300.0
+MASKING_CONTRAST = 100.0
 MASKING_POWER = 0.35
 # A pixel that differs this much from all that touch it is likely noise, and counts for half.
 STRAY_CONTRAST = 3 * 40.0**2
@@ -64,7 +64,7 @@ def histogram_of(
     present = _distinct_colors(packed, count, has_alpha)
     wanted = min(max(samples, len(packed) // SPARSEST), len(packed))
     colors, weights, activity, isolation = _sample(packed, width, wanted, mask)
-    telling = np.count_nonzero(activity)
+    telling = int(np.count_nonzero(activity))
     denser = min(wanted * samples // max(telling, 1), MOST_SAMPLES, len(packed))
     if denser > 2 * wanted:
         colors, weights, activity, isolation = _sample(packed, width, denser, mask)
@@ -75,7 +75,8 @@ def histogram_of(
     if np.count_nonzero(repeats) > len(colors) // 8:
         starts = np.flatnonzero(np.concatenate([[True], ~repeats]))
         weights = np.add.reduceat(weights, starts)
-        colors, activity, isolation, flat = (a[starts] for a in (colors, activity, isolation, flat))
+        colors, flat = colors[starts], flat[starts]
+        activity, isolation = activity[starts], isolation[starts]
 
     masking = (1 + activity / MASKING_CONTRAST) ** -MASKING_POWER
     coherence = np.maximum(1 / (1 + (isolation / STRAY_CONTRAST) ** 2), LEAST_STRAY_WEIGHT)

@@ -16,8 +16,9 @@ from quantize.color.spaces import Space
 from quantize.engine.seeding import uniform
 from quantize.jit import LANES, Floats2, Floats3, Ints1, Ints2, kernel, lanes
 
-# The nearest entry and three more span a tetrahedron, which is enough to enclose any color.
-INGREDIENTS = 4
+# Four entries enclose a color, but each step only closes in on it. What is left after four shows
+# as a tint only with a small palette, which gets as many steps as fit in these comparisons.
+FEWEST_INGREDIENTS, MOST_INGREDIENTS, COMPARISONS = 4, 16, 128
 TILE = 64  # The side of a threshold pattern.
 BAYER_DOUBLINGS = 4  # 16×16: a threshold for every 8-bit level.
 # How far a blue-noise dot pushes later ones away, in pixels (Ulichney's void-and-cluster, 1993).
@@ -35,13 +36,16 @@ def dither(pixels: Colors, palette: Colors, space: Space, strength: float, patte
     solid = matcher.solid.astype(np.int32)
     thresholds = _bayer() if pattern == "ordered" else _blue_noise()
 
+    ingredients = min(max(COMPARISONS // len(palette), FEWEST_INGREDIENTS), MOST_INGREDIENTS)
+    ingredients = ingredients if len(palette) > 2 else 2
+
     def work(chunk: slice) -> None:
         source = padded(packed[chunk])
         labels = matcher.match(source)[0]
         scratch = (
             np.empty((2, space.dimensions, LANES), np.float32),
-            np.empty((INGREDIENTS, LANES), np.int32),
-            np.empty((INGREDIENTS + 1, LANES), np.float32),
+            np.empty((ingredients, LANES), np.int32),
+            np.empty((ingredients + 1, LANES), np.float32),
         )
         _mix(
             source,
@@ -104,6 +108,7 @@ def _mix(
     labels: Ints1,  # in: the nearest entries; out: the chosen ones
 ) -> None:
     blocks, dimensions, _ = amounts.shape
+    ingredients = entries.shape[0]
     x, y = start % width, start // width % height
     for block in range(blocks):
         opaque = lanes.load(packed, block * LANES) >> 24 == 255
@@ -117,7 +122,7 @@ def _mix(
         lanes.store(label, entries, 0)
         lanes.store(1.0, shares, 0)
 
-        for step in range(1, INGREDIENTS):
+        for step in range(1, ingredients):
             # The share of an entry that helps most is progress / length; the largest is nearest.
             best_progress, best_length = lanes.full(0.0), lanes.full(1.0)
             for entry in range(lights.shape[0]):
@@ -144,18 +149,18 @@ def _mix(
             lanes.store(share, shares, step)
 
         for lane in range(LANES):
-            shares[INGREDIENTS, lane] = thresholds[y % TILE, x % TILE]
+            shares[ingredients, lane] = thresholds[y % TILE, x % TILE]
             x += 1
             if x == width:
                 x, y = 0, (y + 1) % height
         # Take the last entry for which the entries before it fall short of the threshold.
         chosen = lanes.full(0)
-        for step in range(INGREDIENTS):
+        for step in range(ingredients):
             label, before = lanes.load(entries, step), lanes.full(0.0)
-            for other in range(INGREDIENTS):
+            for other in range(ingredients):
                 before += lanes.where(
                     lanes.load(entries, other) < label, lanes.load(shares, other), 0.0
                 )
-            reached = (before < lanes.load(shares, INGREDIENTS)) & (label > chosen)
+            reached = (before < lanes.load(shares, ingredients)) & (label > chosen)
             chosen = lanes.where(reached, label, chosen)
         lanes.store(chosen, labels, block * LANES)

@@ -48,7 +48,8 @@ class Pool:
         sums = self._summed().sums
         colors = pack(np.rint(sums[:, CHANNELS] / sums[:, PULL, None]).astype(np.uint8))
         weights = np.ascontiguousarray(sums[:, WEIGHTS].T / UNITS_PER_PIXEL, np.float32)
-        return Histogram(colors, *weights, every_color=colors)
+        pixels, salience, flat, smooth = weights
+        return Histogram(colors, pixels, salience, flat, smooth, every_color=colors)
 
     def _summed(self) -> "Pool":
         cells = np.concatenate([self.cells, *(part.colors for part in self.parts)])
@@ -75,7 +76,7 @@ def _rows(part: Histogram) -> NDArray[np.int64]:
 def _cells(colors: Ints1, bits: int) -> Ints1:
     """Colors without their lowest bits. Clear and opaque ones never share a cell with others."""
     channels = unpack(colors)
-    cells = channels >> bits << bits
+    cells = channels & np.uint8(0xFF << bits & 0xFF)
     alpha = channels[:, 3]
     cells[:, 3] = np.where(alpha % 255 == 0, alpha, np.maximum(cells[:, 3], 1))
     return pack(cells)

@@ -53,7 +53,7 @@ NO_KNEE = 1e-24  # Too small to change a color, yet it keeps black from dividing
 # Light added before the cube root, as by a screen's glare; plain Oklab spends colors on near-black.
 GLARE = 0.015
 # Errors of hue show more than Oklab says, when they cover whole regions.
-CHROMA_SCALES = (1.2, 1.2)
+CHROMA_SCALES = (1.25, 1.35)
 # The variance of rounding to 8 bits. No color axis is trusted to be narrower than this.
 ROUNDING_VARIANCE = 1 / 12
 # Halving and a subtraction, on a float's bits, come within 4% of its inverse cube root.

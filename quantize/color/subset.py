@@ -67,7 +67,7 @@ def _medoids(costs: NDArray[np.float32], locked: list[int], count: int) -> list[
         for _ in range(count - len(locked)):
             orphans = np.flatnonzero(costs[:, chosen.pop(len(locked))] == paid)
             without = paid.copy()
-            without[orphans] = costs[np.ix_(orphans, chosen)].min(axis=1) if chosen else worst
+            without[orphans] = costs[orphans][:, chosen].min(axis=1) if chosen else worst
             settle(without)
             add_best()
         if set(chosen) == before:

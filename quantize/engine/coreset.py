@@ -24,8 +24,8 @@ def coreset(points: Points, count: int, random: Random) -> Points:
         return points
     weights = points.weights[: points.count].astype(np.float64)
     rough = seed(_sample(points, weights, ROUGH_SIZE_PER_CLUSTER * count, random), count, random)
-    labels, distances = (array[: points.count] for array in nearest(points.values, rough))
-    costs = weights * distances
+    labels, distances = nearest(points.values, rough)
+    labels, costs = labels[: points.count], weights * distances[: points.count]
     importance = costs / (costs.sum() or 1) + weights / np.bincount(labels, weights)[labels] / count
     sample = _sample(points, importance, size, random)
     return sample if sample.count >= 2 * count else points

@@ -75,7 +75,8 @@ def _iterate(
 def _grow(rows: Doubles2, weights: Doubles1, count: int, random: Random) -> list[Ellipse]:
     """Greedy k-means++, with each candidate shaped like its neighborhood."""
     size = min(max(round(NEIGHBORHOOD * len(rows) / count), 2 * rows.shape[1] + 2), len(rows))
-    ellipses, costs = [], np.full(len(rows), np.inf)
+    ellipses: list[Ellipse] = []
+    costs = np.full(len(rows), np.inf)
     for _ in range(count):
         running = np.cumsum(costs if ellipses else weights)
         candidates = []

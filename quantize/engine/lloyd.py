@@ -114,6 +114,7 @@ class _State:
     def move(self, momentum: float) -> float:
         """Step toward the means, and return the cost that reaching them saves."""
         outputs = self.centers, self.steps, self.means, self.shifts
+        gain: float
         while (gain := _move(self.sums, self.locked, momentum, *outputs)) < 0:
             self._fill_empty_clusters()
         return gain

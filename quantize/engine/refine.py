@@ -54,11 +54,16 @@ def cluster_errors(points: Points, clustering: Clustering) -> tuple[Floats1, Int
     return errors, farthest
 
 
-def cheapest_merges(clusters: Points) -> tuple[Floats1, Ints1]:
+def _cheapest_merges_of(clusters: Points) -> tuple[Floats1, Ints1]:
     """For each cluster, the least that merging it with another adds to the cost, and that other."""
     costs, partners = np.empty(clusters.count, np.float32), np.empty(clusters.count, np.int32)
     _cheapest_merges(clusters.rows(), clusters.values, clusters.weights, costs, partners)
     return costs, partners
+
+
+def gaps(centers: Floats2) -> Floats1:
+    """The distance from each center to the nearest other one; infinite if there is none."""
+    return np.sqrt(2 * _cheapest_merges_of(Points.of(centers))[0])
 
 
 def _exchange(
@@ -66,7 +71,7 @@ def _exchange(
 ) -> Floats2:
     centers, weights = clustering.centers.copy(), clustering.weights
     errors, farthest = cluster_errors(points, clustering)
-    costs, partners = cheapest_merges(Points.of(centers, weights))
+    costs, partners = _cheapest_merges_of(Points.of(centers, weights))
 
     # Each cluster takes part in one move at most.
     taken: set[int] = set()

@@ -27,7 +27,7 @@ def seed(points: Points, count: int, random: Random, given: Floats2 | None = Non
 
 def uniform(random: Random, count: int) -> Doubles1:
     """Numbers in [0, 1). Importing NumPy's generators would take longer than a whole fit."""
-    return np.frombuffer(random.randbytes(4 * count), "<u4") / 2.0**32
+    return np.frombuffer(random.randbytes(4 * count), "<u4").astype(np.float64) / 2**32
 
 
 @kernel

@@ -125,6 +125,12 @@ def gather(call: Call) -> Any:
     """`gather(offsets, array, *index)`: for each lane, the value that far past that place."""
     builder, kind = call.builder, _held(call.types[1])
     start = builder.bitcast(call.address(1, reach=1), kind.native.element.as_pointer())
+    if call.context.enable_boundscheck:
+        array = call.context.make_array(call.types[1])(call.context, builder, call.values[1])
+        passed = builder.sub(builder.ptrtoint(start, INT64), builder.ptrtoint(array.data, INT64))
+        farthest = call.llvm(f"vector.reduce.umax.{INTS.suffix}", INT32, call.values[0])
+        last = builder.add(builder.udiv(passed, array.itemsize), builder.zext(farthest, INT64))
+        cgutils.do_boundscheck(call.context, builder, last, array.nitems)
     places = builder.gep(start, [call.values[0]], source_etype=kind.native.element)
     places.type = ir.VectorType(start.type, LANES)
     name, every_lane = f"masked.gather.{kind.suffix}.v{LANES}p0", MASK.native([1] * LANES)

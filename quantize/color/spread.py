@@ -1,0 +1,37 @@
+"""Fit a palette for dithering.
+
+K-means puts each center in the middle of its colors, which leaves the outermost colors beyond
+any mix of the palette. So the fit is carried on over what dithering will really ask for: each
+color plus the error it has built up. Where the palette falls short, that error draws it out.
+"""
+
+import numpy as np
+
+from quantize.engine.lloyd import Stop, lloyd
+from quantize.engine.points import Points
+from quantize.engine.refine import cluster_errors, gaps
+from quantize.jit import LANES, Floats2
+
+STEPS = 10
+# The share of its error that a color carries to the next step.
+CARRY = 0.7
+# Centers go only part of the way at each step, since one step's choices are noisy.
+DAMPING = 0.5
+# A cluster this many times its own radius from the next is an ink or an accent. It has nothing
+# to mix with, and stays as it is.
+ISLAND_DISTANCE = 4
+
+
+def spread(points: Points, centers: Floats2, locked: int) -> Floats2:
+    plain = lloyd(points, centers, Stop(1), locked)
+    radii = np.sqrt(cluster_errors(points, plain)[0] / np.maximum(plain.weights, 1e-30))
+    islands = gaps(centers) > ISLAND_DISTANCE * radii
+    damping = np.where(islands, 0, DAMPING).astype(np.float32)[:, None]
+    asked = points
+    for _ in range(STEPS):
+        found = lloyd(asked, centers, Stop(1), locked)
+        given = centers.take(found.labels, axis=0).reshape(-1, LANES, points.dimensions)
+        values = points.values + CARRY * (asked.values - given.transpose(0, 2, 1))
+        asked = Points(values, points.weights, points.count)
+        centers = centers + damping * (found.centers - centers)
+    return centers

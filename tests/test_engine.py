@@ -1,0 +1,85 @@
+"""The engine's shortcuts give what the plain way gives."""
+
+from random import Random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scenes import blobs
+
+from quantize import threads
+from quantize.engine.grid import Grid
+from quantize.engine.lloyd import Stop, lloyd
+from quantize.engine.nearest import nearest
+from quantize.engine.points import Points
+from quantize.engine.refine import refine
+from quantize.engine.seeding import seed
+
+
+@given(st.integers(1, 300), st.integers(1, 9), st.integers(1, 100), st.integers(0, 99))
+def test_pruned_search_is_brute_force_with_ties_to_the_first(count, dimensions, k, number):
+    random = np.random.default_rng(number)
+    rows = np.sort(random.integers(0, 30, (count, dimensions)), axis=0)
+    centers = random.integers(0, 30, (k, dimensions))
+    labels, distances = nearest(Points.of(rows).values, centers.astype(np.float32))
+    exact = np.square(rows[:, None] - centers).sum(axis=2)
+    assert np.array_equal(labels[:count], exact.argmin(axis=1))
+    assert np.array_equal(distances[:count], exact.min(axis=1))
+
+
+@given(st.integers(1, 2000), st.integers(1, 6), st.integers(1, 200))
+def test_a_grid_keeps_weight_and_mean_and_its_distinct_points_are_exact(count, dimensions, most):
+    rows = np.random.default_rng(count).integers(0, 12, (count, dimensions))
+    grid = Grid(Points.of(rows))
+    cells, (merged, owners) = grid.cells(most), grid.distinct()
+    assert cells.count <= max(most, 2)
+    assert cells.weights.sum() == count
+    assert np.allclose(
+        cells.weights[: cells.count] @ cells.rows() / count, rows.mean(axis=0), atol=1e-4
+    )
+    assert np.array_equal(merged.rows()[owners], rows)
+    assert merged.count == len(np.unique(rows, axis=0))
+
+
+def test_lloyd_without_momentum_is_the_textbook_s():
+    rows = np.random.default_rng(0).random((3000, 3)).astype(np.float32)
+    centers = rows[:20].astype(float)
+    for _ in range(5):
+        labels = np.square(rows[:, None] - centers).sum(axis=2).argmin(axis=1)
+        centers = np.array([rows[labels == label].mean(axis=0, dtype=float) for label in range(20)])
+    found = lloyd(Points.of(rows), rows[:20], Stop(5), momentum=0.0)
+    assert np.allclose(found.centers, centers, atol=1e-6)
+    assert found.cost == pytest.approx(np.square(rows - centers[labels]).sum(), rel=1e-5)
+
+
+def test_threads_do_not_change_a_bit():
+    points = Points.of(np.random.default_rng(0).random((60_000, 16)))
+    found = []
+    for jobs in (1, 5):
+        with threads.limit(jobs):
+            found.append(lloyd(points, points.rows()[:40], Stop(6)))
+    assert found[0].cost == found[1].cost
+    assert np.array_equal(found[0].centers, found[1].centers)
+
+
+def test_seeding_reaches_a_small_far_cluster():
+    rows, _ = blobs([[0, 0], [1000, 0]], [5000, 3])
+    assert all(seed(Points.of(rows), 2, Random(number))[:, 0].max() > 900 for number in range(20))
+
+
+def test_refinement_frees_centers_that_lloyd_leaves_stuck():
+    rows, truth = blobs([[30 * (n % 4), 30 * (n // 4)] for n in range(12)], 100)
+    points = Points.of(rows)
+    stuck = lloyd(points, rows[truth < 3][:12], Stop(100))
+    assert stuck.cost > 20 * len(rows)
+    assert refine(points, stuck, 20, Stop(10), Random(0)).cost < 2.1 * len(rows)
+
+
+def test_an_error_in_any_slice_reaches_the_caller():
+    def work(start, stop):
+        if start <= 77 < stop:
+            raise KeyError(77)
+
+    with threads.limit(4), pytest.raises(KeyError):
+        threads.run_slices(work, 100)

@@ -1,0 +1,222 @@
+"""The contract of `kmeans()`, its metrics, and `elbow()`."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scenes import blobs, photo, same_partition
+
+import quantize as q
+from quantize import QuantizeError, elbow, kmeans
+
+UNIFORM = np.random.default_rng(0).random((1500, 2)).astype(np.float32)
+STRIPES = np.arange(len(UNIFORM)) % 12
+
+
+def compactness(rows, labels, centers):
+    return np.square(rows.astype(float) - centers[labels.ravel()]).sum()
+
+
+def from_stripes(*criteria):
+    return kmeans(UNIFORM, 12, STRIPES, criteria, 1, q.KMEANS_USE_INITIAL_LABELS)[0]
+
+
+@given(
+    st.integers(1, 1500),
+    st.sampled_from([1, 2, 3, 7, 40]),
+    st.integers(1, 40),
+    st.sampled_from([1, 3, 1000]),
+    st.sampled_from([0, 1, 2]),
+    st.sampled_from([1e-20, 1, 1e15]),
+)
+def test_clusters_are_never_empty_and_centers_are_their_means(
+    count, dimensions, k, levels, flags, unit
+):
+    k, random = min(k, count), np.random.default_rng(count)
+    rows = (random.integers(0, levels, (count, dimensions)) * unit).astype(np.float32)
+    cost, labels, centers = kmeans(rows, k, random.integers(0, k, count), flags=flags)
+    assert (type(cost), labels.dtype, centers.dtype) == (float, np.int32, np.float32)
+    assert (labels.shape, centers.shape) == ((count, 1), (k, dimensions))
+    assert len(np.unique(labels)) == k
+    means = [rows[labels.ravel() == label].mean(axis=0, dtype=float) for label in range(k)]
+    assert np.allclose(centers, means, rtol=1e-6, atol=1e-6 * unit)
+    assert cost == pytest.approx(compactness(rows, labels, centers), rel=1e-6, abs=0)
+
+
+def test_as_many_clusters_as_points_cost_nothing():
+    assert kmeans(UNIFORM[:200], 200)[0] == kmeans(UNIFORM[:200], 200, flags=0)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("shape", "points", "dimensions"),
+    [
+        ((1, 20, 3), 20, 3),
+        ((20, 1, 3), 20, 3),
+        ((5, 4, 3), 5, 12),
+        ((60,), 60, 1),
+        ((1, 60), 60, 1),
+    ],
+)
+def test_rows_follow_opencv_s_layout(shape, points, dimensions):
+    _, labels, centers = kmeans(UNIFORM[:30].reshape(shape), 2)
+    assert (len(labels), centers.shape[1]) == (points, dimensions)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.float16, ">f8"])
+def test_any_dtype_and_strides_give_the_same(dtype):
+    rows = photo()[::8, ::8].reshape(-1, 3)
+    awkward = np.asfortranarray(rows[::-1].astype(dtype))[::-1]
+    assert np.array_equal(kmeans(awkward, 5)[1], kmeans(rows.astype(np.float32), 5)[1])
+
+
+def test_criteria_are_clamped_and_obeyed():
+    count, eps = q.TERM_CRITERIA_MAX_ITER, q.TERM_CRITERIA_EPS
+    assert from_stripes(count, -5, 0) == from_stripes(count, 2, 0) > from_stripes(count, 3, 0)
+    assert (
+        from_stripes(count, 10**6, 0) == from_stripes(count, 100, 9.0) == from_stripes(eps, 2, -1)
+    )
+    assert from_stripes(count + eps, 100, 9.0) == from_stripes(count, 2, 0)
+
+
+def test_initial_labels_are_followed_and_left_as_they_were():
+    rows, truth = blobs([[0, 0], [20, 0], [0, 20]], 600)
+    given = np.where(np.arange(len(truth)) % 5, truth, 0)
+    before = given.copy()
+    assert np.array_equal(kmeans(rows, 3, given, flags=1)[1].ravel(), truth)
+    assert np.array_equal(given, before)
+
+
+def test_an_empty_cluster_takes_the_farthest_point_of_the_biggest():
+    rows = [0, 1, 2, 9, 100, 120]
+    _, labels, _ = kmeans(rows, 3, [0, 0, 0, 0, 1, 1], (1, 2, 0), 1, q.KMEANS_USE_INITIAL_LABELS)
+    assert labels.ravel().tolist() == [0, 0, 0, 2, 1, 1]
+
+
+def test_the_best_attempt_wins_and_only_the_first_follows_the_labels():
+    costs = [kmeans(UNIFORM, 30, attempts=attempts)[0] for attempts in (0, 1, 3, 12)]
+    assert costs[0] == costs[1] >= costs[2] >= costs[3] < costs[0]
+    assert kmeans(UNIFORM, 12, STRIPES, (1, 2, 0), 2, 1)[0] < from_stripes(1, 2, 0)
+
+
+def test_a_centers_argument_is_filled():
+    centers = np.zeros((1, 2), np.float32)
+    kmeans(UNIFORM, 1, None, (1, 10, 0), 1, 2, centers)
+    assert np.allclose(centers, UNIFORM.mean(axis=0))
+
+
+def test_weights_are_repeats():
+    weights = np.random.default_rng(1).integers(0, 4, len(UNIFORM))
+    weighted = kmeans(UNIFORM, 12, STRIPES, flags=1, weights=weights)
+    repeated = kmeans(UNIFORM.repeat(weights, axis=0), 12, STRIPES.repeat(weights), flags=1)
+    assert weighted[0] == pytest.approx(repeated[0], rel=1e-6)
+    assert np.array_equal(weighted[1].repeat(weights), repeated[1].ravel())
+
+
+def test_millions_of_equal_rows_have_their_exact_mean():
+    assert kmeans(np.tile(np.uint8([255, 200, 101]), (2_000_000, 1)), 1)[2].tolist() == [
+        [255, 200, 101]
+    ]
+
+
+@pytest.mark.parametrize("dimensions", [2, 32])
+def test_data_far_from_the_origin_clusters(dimensions):
+    rows, truth = blobs(1e6 + 15 * np.arange(4)[:, None] * np.ones(dimensions), 500)
+    assert same_partition(kmeans(rows, 4)[1], truth)
+
+
+def test_tiny_clusters_are_found_among_many_points():
+    centers = np.random.default_rng(0).uniform(0, 1000, (12, 10))
+    rows, truth = blobs(centers, [10_000] * 6 + [4] * 6)
+    assert same_partition(kmeans(rows, 12)[1], truth)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"data": [1, np.nan, 3]}, "NaN"),
+        ({"data": [1, -np.inf, 3]}, "infinity"),
+        ({"data": [1, 1e20, 3]}, "overflow"),
+        ({"data": [1, -1e200, 3]}, "overflow"),
+        ({"data": [1j, 2, 3]}, "real numbers"),
+        ({"data": []}, "no points"),
+        ({"K": 4}, "at least 4 points"),
+        ({"K": 0}, "K must be"),
+        ({"flags": 1}, "needs bestLabels"),
+        ({"flags": 1, "bestLabels": [0, 1, 2]}, "out of range"),
+        ({"flags": 1, "bestLabels": [0, 1, -1]}, "out of range"),
+        ({"weights": [1, -1, 1]}, "negative"),
+        ({"weights": [1, 1]}, "one for each"),
+        ({"metric": "cosine"}, "metric must be"),
+        ({"criteria": 3}, "criteria must be"),
+    ],
+)
+def test_bad_input_is_named(arguments, message):
+    with pytest.raises(QuantizeError, match=message):
+        kmeans(**{"data": [1, 2, 3], "K": 2, **arguments})
+
+
+@pytest.mark.parametrize("flags", [0, 2])
+def test_mahalanobis_does_not_depend_on_units(flags):
+    change = np.array([[3e6, 1e-4], [-1e6, 2e-4]])
+    plain = kmeans(UNIFORM, 7, flags=flags, metric="mahalanobis")
+    changed = kmeans(UNIFORM @ change + 5e-4, 7, flags=flags, metric="mahalanobis")
+    assert np.array_equal(plain[1], changed[1])
+    assert changed[0] == pytest.approx(plain[0], rel=1e-5)
+    assert np.allclose((changed[2] - 5e-4) @ np.linalg.inv(change), plain[2], atol=1e-4)
+
+
+@pytest.mark.parametrize("metric", ["mahalanobis", "elliptical"])
+def test_constant_and_repeated_columns_change_nothing(metric):
+    rows, truth = blobs([[0, 0], [15, 0], [0, 15]], 300)
+    padded = np.column_stack([rows, rows[:, 0] * 3, np.full(len(rows), 0.1)])
+    assert same_partition(kmeans(padded, 3, metric=metric)[1], truth)
+    assert kmeans(np.ones((9, 2)), 3, metric=metric)[0] == 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [(0.3, 0), (0.3, 3)],
+        [(0.3, 0), (0.3, 3), (0.3, 6), (0.3, 9)],
+        [(0.5, 0), (-0.5, 0)],
+        [(0, 0), (1, 0), (2, 0)],
+    ],
+)
+def test_elliptical_separates_parallel_and_crossing_clusters(lines, seed):
+    random = np.random.default_rng(seed)
+    turned = [np.array([[np.cos(a), np.sin(a)], [-np.sin(a), np.cos(a)]]) for a, _ in lines]
+    rows = np.vstack(
+        [
+            (random.normal(size=(400, 2)) * (10, 0.3) + (0, shift)) @ turn
+            for turn, (_, shift) in zip(turned, lines, strict=True)
+        ]
+    )
+
+    def purity(metric):
+        labels = kmeans(rows, len(lines), metric=metric, seed=seed)[1].reshape(len(lines), -1)
+        return sum(np.bincount(own).max() for own in labels) / len(rows)
+
+    assert purity("elliptical") > 0.93 > 0.8 > purity("euclidean")
+
+
+@pytest.mark.parametrize("count", range(2, 13))
+@pytest.mark.parametrize("dimensions", [1, 2, 10])
+def test_the_elbow_counts_blobs_of_unequal_size_and_spacing(count, dimensions):
+    random = np.random.default_rng(count)
+    centers = np.zeros((count, dimensions))
+    centers[:, 0] = np.cumsum(random.choice([12, 20, 150], count))
+    rows, _ = blobs(centers, random.integers(40, 600, count), seed=count)
+    found = elbow(rows)
+    assert found.k == count
+    assert found.curve[0] == pytest.approx(
+        rows.var(axis=0, dtype=float).sum() * len(rows), rel=1e-4
+    )
+    assert len(found.curve) == 16
+    assert (np.diff(found.curve) <= 0).all()
+
+
+def test_the_elbow_of_few_distinct_points():
+    assert elbow(np.ones((50, 3))).k == elbow([7]).k == 1
+    assert elbow(np.repeat([0, 5, 70], 10)).k == 3
+    assert elbow(np.repeat([0, 5, 70], 10), max_k=2).k == 2

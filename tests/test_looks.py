@@ -1,0 +1,107 @@
+"""Dithering, accents and flat colors."""
+
+import numpy as np
+import pytest
+from PIL import Image
+from scenes import distinct, linear, noise, photo, ramp
+
+from quantize import quantize
+
+METHODS = ["diffusion", "ordered", "blue-noise"]
+
+
+def muted_map(seed=0):
+    patches = Image.fromarray(noise(12, 12, seed=seed) // 3 + 110)
+    return np.array(patches.resize((500, 500), Image.Resampling.BICUBIC))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("palette", ["bw", "#000,#0a0a0a,#141414,#fff", "eink6"])
+@pytest.mark.parametrize("space", ["perceptual", "srgb"])
+def test_a_dithered_ramp_gives_off_the_light_of_the_ramp(method, palette, space):
+    source = ramp(256, 1024)
+    shown = quantize(source, palette=palette, dither=method, space=space).to_array()
+    difference = linear(shown) - linear(source)[..., None]
+    assert np.abs(difference.reshape(256, 16, 64, 3).mean(axis=(0, 2))).max() < 0.015
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_dithered_alpha_ramp_fades_smoothly(method):
+    pixels = np.dstack([np.full((128, 512, 3), (20, 90, 200), np.uint8), ramp()])
+    alpha = quantize(pixels, 4, dither=method).to_array()[..., 3]
+    assert np.abs((alpha - ramp().astype(float)).reshape(128, 32, 16).mean(axis=(0, 2))).max() < 4
+
+
+@pytest.mark.parametrize("level", [60, 128, 240])
+def test_diffusion_shows_no_seam(level):
+    shown = quantize(np.full((1200, 1600), level, np.uint8), palette="bw", dither="diffusion")
+    light = shown.indices[64:1184].astype(float)
+    for bands in (light.reshape(-1, 200, 8).mean(axis=(0, 2)), light.reshape(140, -1).mean(axis=1)):
+        assert np.abs(bands - linear(level)).max() < 0.006
+
+
+def test_error_does_not_pile_up_where_the_palette_cannot_reach():
+    pixels = np.full((200, 150), 100, np.uint8)
+    pixels[:100] = 255
+    shown = quantize(pixels, palette="#505050,#787878", dither="diffusion").to_array()[..., 0]
+    assert linear(shown[106:116]).mean() == pytest.approx(linear(100), rel=0.05)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_strength_scales_the_dithering_down_to_none(method):
+    plain = quantize(photo(), palette="cga").indices
+    changed = [
+        (quantize(photo(), palette="cga", dither=method, dither_strength=s).indices != plain).mean()
+        for s in (0, 0.4, 1)
+    ]
+    assert 0 == changed[0] < changed[1] < changed[2]
+
+
+def test_a_palette_fitted_for_dithering_is_truer_from_a_distance():
+    def distant_error(result):
+        difference = linear(result.to_array()) - linear(photo())
+        return np.square(difference.reshape(64, 8, 64, 8, 3).mean(axis=(1, 3))).mean()
+
+    plain = quantize(photo(), palette=quantize(photo(), 8).palette, dither="diffusion")
+    assert distant_error(quantize(photo(), 8, dither="diffusion")) < 0.7 * distant_error(plain)
+
+
+@pytest.mark.parametrize("method", ["none", *METHODS])
+def test_still_pixels_stay_still(method):
+    frames = np.stack([photo()[:96, :160]] * 4)
+    for number, frame in enumerate(frames):
+        frame[30:50, 20 * number : 20 * number + 20] = 255, 0, 0
+    indices = quantize(frames, 8, dither=method).indices
+    still = (frames[1:] == frames[:-1]).all(axis=3)
+    assert np.array_equal(indices[1:][still], indices[:-1][still])
+
+
+@pytest.mark.parametrize("method", ["none", *METHODS])
+@pytest.mark.parametrize("k", [8, 64])
+def test_flat_panels_beside_a_photo_stay_exact(method, k):
+    pixels = photo().copy()
+    pixels[:, :150], pixels[:80, 150:], pixels[400:, :100] = 255, 198, 245
+    shown = quantize(pixels, k, dither=method).to_array()
+    assert np.array_equal(shown[:, :150], pixels[:, :150])
+    assert np.array_equal(shown[:80], pixels[:80])
+
+
+def test_the_steps_of_a_slow_gradient_are_not_taken_for_flat_colors():
+    pixels = np.tile(np.arange(100, 140, dtype=np.uint8).repeat(40), (100, 1))
+    assert np.abs(quantize(pixels, 8).to_array()[..., 0] - pixels.astype(int)).max() <= 3
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("accent", [(220, 30, 30), (200, 70, 60), (40, 80, 220)])
+@pytest.mark.parametrize("method", ["none", "diffusion"])
+def test_a_small_accent_keeps_its_hue(seed, accent, method):
+    pixels = muted_map(seed)
+    pixels[200:222, 300:322] = accent + noise(22, 22) // 32
+    shown = quantize(pixels, 16, dither=method).to_array()[200:222, 300:322]
+    assert np.abs(shown.mean(axis=(0, 1)) - accent).max() < 20
+
+
+def test_stray_pixels_take_no_entry():
+    pixels = muted_map()
+    pixels.reshape(-1, 3)[np.random.default_rng(0).choice(250_000, 500)] = 255, 0, 0
+    assert distinct(quantize(pixels, 16).to_array())[:, 1].min() > 100

@@ -9,7 +9,6 @@ from quantize.color.measure import measure
 from quantize.color.pixels import pack
 from quantize.errors import QuantizeError
 from quantize.inputs import Subject
-from quantize.options import Options
 from quantize.result import Result
 
 # A size search ends when one more try could add no more than this share of colors.
@@ -18,7 +17,8 @@ SIZE_PRECISION = 0.03
 WIDE_BORDER = 0.05
 
 
-def meet_budget(subject: Subject, options: Options, reduce: Callable[[int], Result]) -> Result:
+def meet_budget(subject: Subject, reduce: Callable[[int], Result]) -> Result:
+    options = subject.options
     richest = reduce(options.color_count)
     most = (
         min(options.color_count, len(richest.palette))

@@ -9,7 +9,6 @@ from typing import Any, Literal
 import numpy as np
 
 from quantize import threads
-from quantize.color.histogram import histogram_of
 from quantize.color.pool import Pool
 from quantize.color.remap import Matcher
 from quantize.errors import OptionError, QuantizeError, naming
@@ -17,7 +16,7 @@ from quantize.formats.picture import ImageSource
 from quantize.inputs import read_subject, resolve
 from quantize.options import Options
 from quantize.palette import Palette
-from quantize.selection import choose_colors, sample_count
+from quantize.selection import choose_colors
 
 
 def extract_palette(
@@ -46,15 +45,7 @@ def survey(source: ImageSource, options: Options) -> Pool:
     """The colors of one image, to be merged with those of others."""
     options = resolve(options)
     with threads.limit(options.jobs):
-        subject = read_subject(source, options)
-        pixels, has_alpha = subject.picture.pixels, subject.picture.has_alpha
-        return Pool(
-            (
-                histogram_of(
-                    pixels, has_alpha, sample_count(options), options.color_count, subject.mask
-                ),
-            )
-        )
+        return Pool((read_subject(source, options).histogram(),))
 
 
 def palette_of(pool: Pool, options: Options) -> Palette:

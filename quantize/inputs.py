@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from quantize.color.fit import EFFORTS
+from quantize.color.histogram import Histogram, histogram_of
 from quantize.errors import OptionError, QuantizeError, naming
 from quantize.formats.picture import ImageSource, Picture
 from quantize.formats.reading import read_picture
@@ -21,8 +23,21 @@ class Subject:
     """A picture that is ready to be quantized."""
 
     picture: Picture
+    options: Options  # As they apply to this picture.
     format: FormatName
     mask: NDArray[np.float32] | None
+
+    def with_k(self, k: int) -> "Subject":
+        return replace(self, options=self.options.with_k(k))
+
+    def histogram(self) -> Histogram:
+        options, picture = self.options, self.picture
+        effort, count = (
+            EFFORTS[options.effort if options.fits_palette else "fast"],
+            options.color_count,
+        )
+        samples = effort.size(effort.samples, count)
+        return histogram_of(picture.pixels, picture.has_alpha, samples, count, self.mask)
 
 
 @dataclass(frozen=True)
@@ -58,6 +73,9 @@ def read_subject(source: ImageSource, options: Options) -> Subject:
     picture = read_picture(source, options.max_pixels)
     frames, height, width, _ = picture.pixels.shape
     format = options.format or default_format(picture.details.source_format, frames)
+    if format == "gif" and options.palette is not None:
+        entries = Picture(options.palette.rgba[None, None], True, picture.details)
+        options = replace(options, palette=Palette(prepare(entries, format).pixels[0, 0]))
     # A given palette without sheer entries can only show alpha as on or off, as a GIF does.
     on_or_off = options.palette is not None and not _has_sheer_entry(options.palette)
     picture = prepare(picture, "gif" if on_or_off else format)
@@ -77,7 +95,7 @@ def read_subject(source: ImageSource, options: Options) -> Subject:
             f"the mask is {mask.shape[1]}×{mask.shape[0]} but the image is {width}×{height}; "
             "give a mask of the same size"
         )
-    return Subject(picture, format, mask)
+    return Subject(picture, options, format, mask)
 
 
 def _has_sheer_entry(palette: Palette) -> bool:

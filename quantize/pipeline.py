@@ -3,14 +3,13 @@
 from typing import Any, Literal
 
 from quantize import threads
-from quantize.color.histogram import histogram_of
 from quantize.color.paint import paint
 from quantize.errors import naming
 from quantize.formats.picture import ImageSource
 from quantize.inputs import Subject, read_subject, resolve
 from quantize.options import Options
 from quantize.result import Result
-from quantize.selection import choose_colors, sample_count
+from quantize.selection import choose_colors
 
 
 def quantize(image: ImageSource, k: int | Literal["auto"] | None = None, **options: Any) -> Result:
@@ -32,21 +31,18 @@ def run(source: ImageSource, options: Options) -> Result:
         if options.has_budget:
             from quantize.budget import meet_budget
 
-            result = meet_budget(subject, options, lambda k: reduce(subject, options.with_k(k)))
+            result = meet_budget(subject, lambda k: reduce(subject.with_k(k)))
         else:
-            result = reduce(subject, options)
+            result = reduce(subject)
         if result.frames > 1:
             result.release_source()  # Decoded frames take four times the room of their indices.
         return result
 
 
-def reduce(subject: Subject, options: Options) -> Result:
-    pixels, has_alpha = subject.picture.pixels, subject.picture.has_alpha
-    histogram = histogram_of(
-        pixels, has_alpha, sample_count(options), options.color_count, subject.mask
-    )
-    choice = choose_colors(histogram, options)
+def reduce(subject: Subject) -> Result:
+    options, pixels = subject.options, subject.picture.pixels
+    choice = choose_colors(subject.histogram(), options)
     indices, colors = paint(
         pixels, choice, options.dither, options.dither_strength, options.despeckle
     )
-    return Result(subject, indices, colors, options)
+    return Result(subject, indices, colors)

@@ -25,15 +25,13 @@ from quantize.palette import Palette
 class Result:
     """A palette, and an index into it for every pixel."""
 
-    def __init__(
-        self, subject: Subject, indices: Indices, colors: Colors, options: Options
-    ) -> None:
+    def __init__(self, subject: Subject, indices: Indices, colors: Colors) -> None:
         self.palette = Palette(colors)
         self.format = subject.format
         self.frames, self.height, self.width = indices.shape
         indices.flags.writeable = False  # The figures and the file are computed once.
         self._indices, self._details = indices, subject.picture.details
-        self._effort, self._jobs = options.effort, options.jobs
+        self._effort, self._jobs = subject.options.effort, subject.options.jobs
         self._error: Picture | Error = subject.picture  # The source, until it is measured.
         self._files: dict[FormatName, bytes] = {}
 

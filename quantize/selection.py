@@ -13,11 +13,6 @@ from quantize.options import Options
 CLEAR_ENTRY = np.zeros((1, 4), np.uint8)
 
 
-def sample_count(options: Options) -> int:
-    effort = EFFORTS[options.effort if options.fits_palette else "fast"]
-    return effort.size(effort.samples, options.color_count)
-
-
 def choose_colors(histogram: Histogram, options: Options) -> Choice:
     has_alpha = histogram.has_alpha
     if options.space == "mahalanobis":

@@ -16,6 +16,7 @@ from quantize.options import Options
 from quantize.palette import Palette
 from quantize.pipeline import reduce
 from quantize.result import Result
+from quantize.selection import choose_colors
 
 DEFAULT_COUNTS = (2, 3, 4, 6, 8, 12, 16, 32, 64, 128, 256)
 THUMBNAIL_SIDE = 384
@@ -55,15 +56,12 @@ def sweep(image: ImageSource, counts: Sequence[int] | None = None, **options: An
 
     with naming(image), threads.limit(settings.jobs):
         subject = read_subject(image, settings)
-        natural = len(
-            reduce(
-                subject, replace(settings, dither="none", dither_strength=None, despeckle=None)
-            ).palette
-        )
+        plain = replace(subject.options, dither="none", dither_strength=None)
+        natural = len(choose_colors(subject.histogram(), plain).colors)
         fewest = len(settings.keep) + subject.picture.has_alpha
         rows = []
         for k in sorted(set(asked or [k for k in (*DEFAULT_COUNTS, natural) if k >= fewest])):
-            rows.append(_row(k, reduce(subject, settings.with_k(k))))
+            rows.append(_row(k, reduce(subject.with_k(k))))
             if not asked and rows[-1].mse == 0 and k >= natural:
                 break  # More colors would give the same file.
     return Sweep(rows, min((row.k for row in rows), key=lambda k: abs(math.log(k / natural))))

@@ -67,3 +67,15 @@ def test_each_recipe_runs_and_writes_the_files_that_it_names(cli, recipe):
     assert contents(".").keys() > before.keys()
     for name in re.findall(r"(?:-o|--save-palette|--layers|--report) (\S+)", blocks):
         assert Path(name).exists()
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/library.md", "docs/kmeans.md", "docs/palettes.md"]
+)
+def test_the_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "sample_images", "sample_images")
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    assert examples
+    for example in examples:
+        exec(example, {})

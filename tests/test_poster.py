@@ -149,3 +149,9 @@ def test_a_pool_is_bounded_and_the_same_in_any_order(monkeypatch):
     assert len({palette_of(each, options) for each in pools}) == 1
     assert all(len(each.histogram().colors) <= 3000 for each in pools)
     assert "#00000000" in palette_of(pools[0], options).hex
+
+
+def test_a_gif_takes_a_given_palette_with_its_sheer_entries_on_or_off():
+    result = quantize(badge(), palette="#ff0000c0,#00ff0020,blue", format="gif")
+    assert result.palette.hex == ["#ff0000", "#00000000", "#0000ff"]
+    assert result.encode().startswith(b"GIF")

@@ -114,13 +114,12 @@ class _State:
     def move(self, momentum: float) -> float:
         """Step toward the means, and return the cost that reaching them saves."""
         outputs = self.centers, self.steps, self.means, self.shifts
-        gain: float
         while (gain := _move(self.sums, self.locked, momentum, *outputs)) < 0:
             self._fill_empty_clusters()
         return gain
 
     def longest_shift(self) -> float:
-        return float(self.shifts.max()) ** 0.5
+        return float(np.sqrt(self.shifts.max()))
 
     def _fill_empty_clusters(self) -> None:
         """Give each empty cluster the farthest point of the biggest one."""

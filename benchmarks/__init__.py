@@ -1,0 +1,1 @@
+"""Speed and quality beside the rivals, in one run. Start with `python -m benchmarks --help`."""

@@ -1,0 +1,72 @@
+"""Choose a benchmark, describe the machine, and run it."""
+
+import argparse
+import platform
+import shutil
+import subprocess
+from importlib import import_module, metadata
+from pathlib import Path
+
+from benchmarks.inputs import Settings
+from quantize.threads import core_count
+
+BENCHMARKS = {
+    "overview": "time and error of every tool, and the main targets (the default)",
+    "speed": "palette and remap in memory, against libimagequant, Pillow and pngquant",
+    "error": "srgb against cv2.kmeans and scikit-learn",
+    "quality": "SSIMULACRA2, CIEDE2000 and file size against pngquant",
+    "kmeans": "kmeans() against cv2.kmeans and scikit-learn",
+    "startup": "the whole command, warm and on its first run",
+    "large": "24 and 240 megapixels; give a folder with a photo of about 24 MP",
+    "batch": "many files in one call, against pngquant",
+    "features": "every feature, through the library and the command line",
+}
+PACKAGES = (
+    "quantize-image numpy pillow numba imagequant opencv-python-headless scikit-learn ssimulacra2"
+)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks",
+        epilog="\n".join(f"{name:10}{purpose}" for name, purpose in BENCHMARKS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("name", nargs="?", default="overview", choices=BENCHMARKS, metavar="NAME")
+    add("folder", type=Path, metavar="FOLDER", help="the photos")
+    add("--photos", type=int, help="use this many, spread evenly (default: a few minutes' worth)")
+    add("--skip", type=int, default=0, help="start this many photos later, for another sample")
+    add("-k", type=int, action="append", default=[], help="only the rows with this k; repeatable")
+    add("--only", default="", help="kmeans, large, batch, features: only rows with these words")
+    add("--scale", type=float, default=1.0, help="shrink the generated inputs, for a trial run")
+    arguments = vars(parser.parse_args())
+    name = arguments.pop("name")
+    settings = Settings(**arguments)
+    if not settings.folder.is_dir() or not settings.paths(1):
+        parser.error(f"{settings.folder} is not a folder with images")
+    if not shutil.which("pngquant"):
+        parser.error("install the pngquant program, with apt or brew")
+    try:
+        print(describe_machine())
+    except metadata.PackageNotFoundError as error:
+        parser.error(f"{error.name} is missing; run: pip install -e '.[benchmark]'")
+    if settings.scale != 1:
+        print(f"Generated inputs are at {settings.scale:g} of their stated size.")
+    import_module(f"benchmarks.{name}").run(settings)
+
+
+def describe_machine() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    models = (line.partition(": ")[2] for line in lines if line.startswith("model name"))
+    versions = ", ".join(f"{name} {metadata.version(name)}" for name in PACKAGES.split())
+    pngquant = subprocess.check_output(["pngquant", "--version"], text=True).strip()
+    return (
+        f"{next(models, platform.machine())}, {core_count()} cores, {platform.system()}, "
+        f"Python {platform.python_version()}\n{versions}, pngquant {pngquant}"
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""Redraw the manual's pictures: `python docs/draw.py`, with the benchmark extra and pngquant."""
+
+import io
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from quantize import quantize, sweep
+
+DOCS = Path(__file__).parent
+SAMPLES = DOCS.parent / "sample_images"
+FONT = ImageFont.load_default(15)
+GAP, CAPTION = 8, 26
+DOT_COLORS = ("#2a6fdb", "#e4572e", "#17a673", "#8c4fd1")
+
+
+def save_grid(name: str, panels: dict[str, Image.Image], columns: int) -> None:
+    width, height = next(iter(panels.values())).size
+    step_x, step_y = width + GAP, height + CAPTION
+    page = Image.new("RGB", (columns * step_x - GAP, -(-len(panels) // columns) * step_y), "white")
+    for number, (caption, panel) in enumerate(panels.items()):
+        left, top = number % columns * step_x, number // columns * step_y
+        page.paste(sheer := panel.convert("RGBA"), (left, top), sheer)
+        ImageDraw.Draw(page).text((left + 2, top + height + 4), caption, "#333333", FONT)
+    page.save(DOCS / "images" / name, optimize=True)
+
+
+def ours(sample: str, k: int | None = None, **options: object) -> Image.Image:
+    return quantize(SAMPLES / f"{sample}.png", k, **options).to_image()
+
+
+def pngquant(sample: str, k: int, *flags: str) -> Image.Image:
+    source = (SAMPLES / f"{sample}.png").read_bytes()
+    output = subprocess.check_output(["pngquant", *flags, str(k), "-"], input=source)
+    return Image.open(io.BytesIO(output))
+
+
+def scatter(points: np.ndarray, labels: np.ndarray, side: int = 300) -> Image.Image:
+    """Drawn at twice the size and scaled down, for smooth dots."""
+    canvas = Image.new("RGB", (2 * side, 2 * side), "#f4f4f2")
+    middle, span = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0).max()
+    places = side + (points - middle) * (1, -1) * 1.85 * side / span
+    for place, label in zip(places.tolist(), labels.ravel(), strict=True):
+        ImageDraw.Draw(canvas).circle(place, 2.5, DOT_COLORS[label])
+    return canvas.reduce(2)
+
+
+def main() -> None:
+    cup, face = (130, 10, 490, 390), (80, 10, 440, 330)
+    panels = {
+        "original": Image.open(SAMPLES / "coffee.png"),
+        "-k 8": ours("coffee", 8),
+        "-k 8 --dither diffusion": ours("coffee", 8, dither="diffusion"),
+    }
+    save_grid("before-after.png", {name: it.crop(cup) for name, it in panels.items()}, 3)
+
+    for sample, box in (("astronaut", face), ("badge", None)):
+        panels = {
+            "pngquant --nofs 16": pngquant(sample, 16, "--nofs"),
+            "quantize -k 16": ours(sample, 16),
+            "pngquant 16": pngquant(sample, 16),
+            "quantize -k 16 --dither diffusion": ours(sample, 16, dither="diffusion"),
+        }
+        save_grid(f"{sample}.png", {name: it.crop(box) for name, it in panels.items()}, 2)
+
+    panels = {
+        "-k 8 --dither ordered": ours("astronaut", 8, dither="ordered"),
+        "-k 8 --dither blue-noise": ours("astronaut", 8, dither="blue-noise"),
+        "-k 6 --despeckle 40": ours("astronaut", 6, despeckle=40),
+        "--palette bw --dither diffusion": ours("astronaut", palette="bw", dither="diffusion"),
+    }
+    save_grid("styles.png", {name: it.crop(face) for name, it in panels.items()}, 2)
+    sheet = sweep(SAMPLES / "coffee.png", [2, 4, 8, 16]).sheet()
+    quantize(sheet, 256).save(DOCS / "images" / "sweep.png")
+
+    example: dict = {}
+    exec(re.findall(r"```python\n(.*?)```", (DOCS / "kmeans.md").read_text(), re.S)[0], example)
+    panels = {
+        f"elbow: k = {example['k']}": scatter(example["blobs"], example["blob_labels"]),
+        "euclidean": scatter(example["lanes"], example["plain_labels"]),
+        "elliptical": scatter(example["lanes"], example["lane_labels"]),
+    }
+    save_grid("kmeans.png", panels, 3)
+
+
+if __name__ == "__main__":
+    main()

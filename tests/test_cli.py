@@ -110,6 +110,11 @@ def test_json_describes_the_file_that_was_written(cli):
         ("a.png --report report.pdf", ".html"),
         ("a.png --save-palette colors.xyz", ".gpl"),
         ("a.png -o c.png --save-palette c.png", "both"),
+        ("a.png --layers=", "layers needs"),
+        ("a.png --layers -", "layers needs"),
+        ("a.png --layers b.png", "b.png is a file"),
+        ("a.png -o b.png/", "b.png is a file"),
+        ("palette a.png -o -", "output needs"),
         ("palette a.png -o colors.xyz", ".gpl"),
         ("palette a.png --dither ordered", "--dither"),
         ("sweep a.png b.png", "b.png"),
@@ -139,6 +144,7 @@ def test_a_bad_input_is_one_line_that_names_it(cli, command, fault):
     (record,) = ran.records
     assert (ran.status, list(record)) == (1, ["input", "error"])
     assert ran.err == f"quantize: bad.png: {record['error']}\n"
+    assert ran.err.count("bad.png") == 1
     assert contents(".") == before
 
 

@@ -58,8 +58,20 @@ def test_a_report_is_replaced_only_with_force():
     with pytest.raises(QuantizeError, match="exists"):
         list(quantize_files(picture("a.png"), report="r.html"))
     assert Path("r.html").read_text() == "precious"
+    assert not Path("a-quantized.png").exists()
     list(quantize_files("a.png", report="r.html", force=True))
     assert len(entries_of("r.html")) == 1
+
+
+def test_a_rerun_finds_its_own_report_and_any_other_run_is_refused_before_the_work():
+    paths = pictures("in", 4)
+    paths[0].write_bytes(b"bad")
+    paths[1].write_bytes(paths[1].read_bytes()[:900])
+    for _ in range(2):
+        list(quantize_files(paths, k=3, report="r.html"))
+    for inputs, k in ((paths, 4), (paths[1:], 3), ([*paths, picture("new.png")], 3)):
+        with pytest.raises(QuantizeError, match="exists"):
+            quantize_files(inputs, k=k, report="r.html")
 
 
 @pytest.fixture

@@ -64,6 +64,7 @@ def make_plan(paths: list[Path], settings: Settings, options: Options) -> Plan:
     if settings.layers or settings.save_palette:
         plan = list(_with_extras(plan, settings, is_many(paths)))
     _refuse_clashes(plan, settings, identify)
+    _refuse_obstacles(settings, [None if file else given, *folders.values(), settings.layers])
     return plan
 
 
@@ -183,3 +184,12 @@ def _refuse_clashes(plan: Plan, settings: Settings, identify: Callable[[Path], s
                 "rename one, or give them different outputs"
             )
         owners[key] = owner
+
+
+def _refuse_obstacles(settings: Settings, folders: list[Path | None]) -> None:
+    """A file where a folder must be, or the reverse, would fail only after all the work."""
+    for folder in folders:
+        if folder and os.path.isfile(folder):  # noqa: PTH113 (never raises)
+            raise OptionError(f"{folder} is a file, where a folder is needed; give another output")
+    if settings.report and is_folder(settings.report):
+        raise OptionError(f"{settings.report} is a folder; give the report another name")

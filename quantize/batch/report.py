@@ -12,7 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from quantize.batch.inputs import Task
 from quantize.batch.outcome import EXISTS, Outcome
+from quantize.batch.plan import Plan
+from quantize.errors import QuantizeError
 from quantize.formats.files import write_file
 from quantize.formats.reading import read_picture
 from quantize.options import Options
@@ -28,6 +31,7 @@ THUMBNAIL_QUALITY = 85
 SAMPLES_PER_PIXEL = 4
 
 _TEMPLATE = Path(__file__).with_name("report.html")
+_PLACEHOLDER = b"ENTRIES"
 
 
 def thumbnail_side(files: int) -> int:
@@ -46,6 +50,28 @@ def make_thumbnails(
     return _data_url(before, side), _data_url(result.palette.rgba[indices], side)
 
 
+def check_replaceable(path: Path, plan: Plan) -> None:
+    """Refuse now what would be refused after the work: a file that cannot be this run's page."""
+    if not path.is_file():
+        return
+    head, tail = _TEMPLATE.read_bytes().split(_PLACEHOLDER)
+    try:
+        entries = json.loads(path.read_bytes().removeprefix(head).removesuffix(tail))
+        earlier = {entry["input"]: entry for entry in entries}
+    except (OSError, ValueError, TypeError, KeyError):
+        earlier = {}
+
+    def agrees(item: Task | Outcome) -> bool:
+        if isinstance(item, Outcome):
+            return earlier.get(str(item.input)) == _entry(item)
+        entry = earlier.get(str(item.path), {})
+        files = entry.get("output"), entry.get("bytes_in")
+        return "error" in entry or files == (str(item.output), item.size)
+
+    if not all(map(agrees, plan)) or len(earlier) > len(plan):
+        raise QuantizeError(f"{path} already exists; use --force to replace it")
+
+
 def with_report(
     outcomes: Generator[Outcome, None, None], path: Path, force: bool
 ) -> Generator[Outcome, None, None]:
@@ -58,7 +84,7 @@ def with_report(
     entries.sort(key=lambda entry: (-entry.get("delta_e", 0), entry["input"]))
     # With every "<" escaped, no file name can end the script element that holds the data.
     data = json.dumps(entries, separators=(",", ":")).replace("<", "\\u003c")
-    page = _TEMPLATE.read_bytes().replace(b"ENTRIES", data.encode())
+    page = _TEMPLATE.read_bytes().replace(_PLACEHOLDER, data.encode())
     write_file(path, page, force=force)
 
 

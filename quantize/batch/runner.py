@@ -12,7 +12,7 @@ from quantize.batch.inputs import STREAM, PathLike, Task, as_paths
 from quantize.batch.outcome import Outcome
 from quantize.batch.plan import Plan, make_plan, output_format, tasks_of
 from quantize.batch.schedule import Progress, run_tasks
-from quantize.batch.settings import Settings
+from quantize.batch.settings import Settings, named_path
 from quantize.batch.work import Converter
 from quantize.batch.workers import Placement
 from quantize.formats.files import write_file
@@ -52,9 +52,9 @@ def quantize_files(
         output = STREAM
     settings = Settings(
         output=None if output is None else str(output),
-        save_palette=None if save_palette is None else Path(save_palette),
-        layers=None if layers is None else Path(layers),
-        report=None if report is None else Path(report),
+        save_palette=named_path("save-palette", save_palette),
+        layers=named_path("layers", layers),
+        report=named_path("report", report),
         force=force,
         skip_existing=skip_existing,
         skip_if_larger=skip_if_larger,
@@ -72,8 +72,10 @@ def quantize_files(
     if settings.report is None or settings.keeps(settings.report):
         return _run(plan, settings, options, placement, progress, None)
 
-    from quantize.batch.report import thumbnail_side, with_report
+    from quantize.batch.report import check_replaceable, thumbnail_side, with_report
 
+    if not force:
+        check_replaceable(settings.report, plan)
     outcomes = _run(plan, settings, options, placement, progress, thumbnail_side(len(plan)))
     return with_report(outcomes, settings.report, force)
 

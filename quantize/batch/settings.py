@@ -3,9 +3,18 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from quantize.batch.inputs import PathLike
 from quantize.errors import OptionError
 from quantize.options import Options
 from quantize.palette import check_palette_path
+
+
+def named_path(option: str, name: PathLike | None) -> Path | None:
+    """The path for an option that cannot write to standard output."""
+    # An empty name is usually an unset shell variable; Path would make it the current folder.
+    if name in ("", "-"):
+        raise OptionError(f"{option} needs the name of a file or folder, not {name!r}")
+    return None if name is None else Path(name)
 
 
 @dataclass(frozen=True)

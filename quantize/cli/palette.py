@@ -1,9 +1,9 @@
 """`quantize palette`: print and save the one palette of the inputs."""
 
 import sys
-from pathlib import Path
 from typing import Any
 
+from quantize.batch.settings import named_path
 from quantize.batch.shared import palette_of_files
 from quantize.cli.progress import showing_progress
 from quantize.cli.terminal import complain, has_color, print_json, swatch
@@ -25,9 +25,9 @@ def run(
     **keywords: Any,
 ) -> bool:
     options = Options.of(**keywords)
-    if output is not None:
-        check_palette_path(output)
-    ignored = [Path(output)] if output else []  # An earlier run's swatch is an image too.
+    if file := named_path("output", output):
+        check_palette_path(file)
+    ignored = [file] if file else []  # An earlier run's swatch is an image too.
     with showing_progress(quiet) as bar:
         palette, failures = palette_of_files(inputs, options, recursive, scheduler, bar, ignored)
     for failure in failures:

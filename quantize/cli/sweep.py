@@ -3,15 +3,15 @@
 import re
 import sys
 from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 from quantize.batch import Outcome
-from quantize.batch.inputs import read_source
+from quantize.batch.inputs import as_paths, read_source
 from quantize.cli.progress import showing_progress
 from quantize.cli.terminal import BOLD, FAINT, complain, has_color, print_json, size, styled, swatch
 from quantize.errors import OptionError, QuantizeError
 from quantize.formats.files import write_file
+from quantize.formats.opening import open_file
 from quantize.formats.writing import format_of_path
 from quantize.options import MAX_COLORS
 from quantize.sweeping import Sweep, sweep
@@ -31,13 +31,16 @@ def run(
 ) -> bool:
     wanted = None if counts is None else _parse_counts(counts)
     sheet_format = None if output is None else format_of_path(output)
+    (path,) = as_paths(input)
     try:
-        with showing_progress(quiet):
-            found = sweep(read_source(Path(input))[0], wanted, **keywords)
+        source, _ = read_source(path)
+        # Given a path, `sweep` would name it in its errors, and the name is added below.
+        with showing_progress(quiet), open_file(source) as file:
+            found = sweep(file, wanted, **keywords)
     except OptionError:
         raise
     except (QuantizeError, OSError, MemoryError) as error:
-        failure = Outcome.failure(Path(input), error)
+        failure = Outcome.failure(path, error)
         complain(f"{input}: {failure.error}")
         if json:
             print_json(failure.to_dict())

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import struct
 import subprocess
 import sys
 from contextlib import suppress
@@ -168,3 +169,24 @@ def test_a_full_disk_fails_the_files_that_do_not_fit_and_leaves_no_part_of_them(
     assert (ran.returncode, list(contents("out"))) == (1, ["small.png"])
     assert cli("in -o out --skip-existing").status == 0
     assert contents("out") == contents("whole")
+
+
+@on_linux
+def test_a_full_standard_output_is_named():
+    with Path("/dev/full").open("wb") as full:
+        command = [*COMMAND, picture("a.png"), "-o", "-"]
+        ran = subprocess.run(command, stdout=full, stderr=subprocess.PIPE)
+    assert ran.returncode == 1
+    assert ran.stderr == b"quantize: standard output: No space left on device\n"
+
+
+@on_linux
+def test_a_corrupt_tiff_is_one_line():
+    data = picture("codes.tif", compression="tiff_lzw").read_bytes()
+    Path("codes.tif").write_bytes(data[:100] + b"\xff" * 300 + data[400:])  # libtiff would print.
+    data = picture("samples.tif").read_bytes()
+    samples = [struct.pack("<HHII", 277, 3, 1, count) for count in (3, 9999)]
+    Path("samples.tif").write_bytes(data.replace(*samples))  # Pillow would log.
+    ran = spawn("codes.tif", "samples.tif", "-q", text=True)
+    names = [line.split(": ")[:2] for line in ran.stderr.splitlines()]
+    assert names == [["quantize", "codes.tif"], ["quantize", "samples.tif"]]

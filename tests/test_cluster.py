@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 from batch_helpers import (  # noqa: F401
+    COMMAND,
     cli_fixture,
     contents,
     in_empty_folder_fixture,
@@ -48,7 +49,7 @@ def cluster(tmp_path_factory):
             start("worker", address, "--nthreads", "1", "--no-nanny")
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=60)
-        yield SimpleNamespace(address=address, workers=processes[1:])
+        yield SimpleNamespace(address=address, scheduler=processes[0], workers=processes[1:])
     finally:
         for process in processes:
             process.kill()
@@ -93,3 +94,15 @@ def test_an_unreachable_scheduler_is_one_line(cli):
         ran = cli(f"a.png --scheduler tcp://127.0.0.1:{reserved.getsockname()[1]}")
     assert (ran.status, len(ran.err.splitlines())) == (1, 1)
     assert "no Dask scheduler answers" in ran.err
+
+
+def test_a_scheduler_that_dies_is_one_line(cluster):  # Last, since it ends the cluster.
+    pictures("in", 100)
+    # The lines overfill the pipe, so the run cannot end before the scheduler does.
+    command = [*COMMAND, "in", "-k", "256", "--json", "--scheduler", cluster.address]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        cluster.scheduler.kill()
+        _, messages = process.communicate(timeout=60)
+    assert (process.returncode, len(messages.splitlines())) == (1, 1)
+    assert b"--skip-existing" in messages

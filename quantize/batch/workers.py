@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from quantize.batch.inputs import Task
+from quantize.batch.silence import silence_libraries
 from quantize.errors import OptionError
 from quantize.threads import core_count
 
@@ -80,7 +81,7 @@ def _start(count: int, processes: bool) -> Executor:
 
 
 def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
+    """Leave messages and Ctrl-C to the parent, and do not outlive it if it is killed."""
     from multiprocessing import parent_process
 
     def exit_with_parent() -> None:
@@ -88,5 +89,6 @@ def _follow_parent() -> None:
             parent.join()
             os._exit(1)
 
+    silence_libraries()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=exit_with_parent, daemon=True).start()

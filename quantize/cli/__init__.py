@@ -23,7 +23,7 @@ def main() -> NoReturn:
     try:
         from quantize.cli.app import run
 
-        status = run(loaded=_resume_collection)
+        status = run(loaded=_after_imports)
     except KeyboardInterrupt:
         status = INTERRUPTED
     try:
@@ -34,6 +34,9 @@ def main() -> NoReturn:
     sys.exit(status)
 
 
-def _resume_collection() -> None:
+def _after_imports() -> None:
+    from quantize.batch.silence import silence_libraries
+
+    silence_libraries()
     gc.freeze()
     gc.enable()

@@ -67,6 +67,10 @@ def run(arguments: Sequence[str] | None = None, loaded: Callable[[], None] | Non
         return WRONG_USAGE
     except BrokenPipeError:  # A reader such as `head` has had enough.
         return FAILED
-    except (QuantizeError, OSError) as error:
+    except OSError as error:
+        place = error.filename or "standard output"  # Errors from files carry their name.
+        complain(f"{place}: {error.strerror}" if error.strerror else str(error), name)
+        return FAILED
+    except QuantizeError as error:
         complain(str(error), name)
         return WRONG_USAGE if isinstance(error, OptionError) else FAILED

@@ -46,7 +46,8 @@ def _compare(table: Table, row: str, folder: Path, k: int, least_speed: float, r
     names = sorted(path.name for path in folder.iterdir())
     pngquant = pngquant_command(k, dithered=False)
     per_call = math.ceil(len(names) / (core_count() * CALLS_PER_CORE))
-    xargs = ["xargs", "-P", core_count(), "-n", per_call, *pngquant]
+    # One thread a call: where pngquant is built with OpenMP, its threads would fight for cores.
+    xargs = ["env", "OMP_NUM_THREADS=1", "xargs", "-P", core_count(), "-n", per_call, *pngquant]
     time_process(_command(folder / names[0], k), 1)  # Fill the kernel cache.
     ours = time_process(_command(folder, k), runs).seconds
     alone = time_process([*pngquant, *names], runs, folder=folder).seconds

@@ -49,7 +49,7 @@ def _table(title: str) -> Table:
     return Table(
         f"{title} (ours / pngquant)",
         *("  SSIMULACRA2", "gain", "gain target", "  CIEDE2000", "ratio", " ratio target"),
-        *("           KB", "ratio", "size target"),
+        *("           kB", "ratio", "size target"),
     )
 
 

@@ -204,6 +204,14 @@ def test_an_indexed_image_gives_its_own_table_with_unused_entries():
         assert Palette.of(source).hex == ["#090909", "#01020380", "#090909"]
 
 
+@pytest.mark.parametrize("format", ["gif", "bmp", "tiff"])
+def test_every_indexed_format_gives_its_table_in_order(tmp_path, format):
+    image = Image.new("P", (2, 2), 2)
+    image.putpalette(THREE.colors.tobytes())
+    image.save(path := tmp_path / f"indexed.{format}", optimize=False)
+    assert Palette.load(path).hex[:3] == THREE.hex
+
+
 def test_a_photo_is_refused_as_a_palette():
     with pytest.raises(QuantizeError, match="more than 4096 colors"):
         Palette.of(np.random.default_rng(0).integers(0, 256, (80, 80, 3), np.uint8))

@@ -176,4 +176,4 @@ def _grid_levels(highest: float) -> list[float]:
 def _size_text(count: int) -> str:
     if count < 1000:
         return f"{count} B"
-    return f"{count / 1e3:.1f} KB" if count < 1e6 else f"{count / 1e6:.1f} MB"
+    return f"{count / 1e3:.1f} kB" if count < 1e6 else f"{count / 1e6:.1f} MB"

@@ -2,14 +2,14 @@
 
 import io
 import math
-import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
+from PIL.GifImagePlugin import GifImageFile
 
 from quantize.errors import QuantizeError
+from quantize.formats.opening import open_file, open_image
 from quantize.formats.palettes.colors import Color, parse_color
 from quantize.formats.picture import Details, ImageSource
 from quantize.formats.reading import read_picture
@@ -23,8 +23,9 @@ SEARCH_STEP = 1 << 18
 
 def read_image(source: Any, most: int, max_pixels: int) -> list[Color]:
     """An indexed image's own table, or else the image's colors in reading order."""
-    if hasattr(source, "read"):
-        source = source.read()  # It is opened twice, and may not be able to seek.
+    if not isinstance(source, Image.Image | np.ndarray):
+        with open_file(source) as file:
+            source = file.read()  # It is opened twice, and a pipe can be read only once.
     pixels = read_picture(source, max_pixels).pixels
     # The frames of an animation may each have a table of their own.
     table = _own_table(source) if len(pixels) == 1 else None
@@ -43,10 +44,10 @@ def write_swatches(colors: list[Color]) -> bytes:
 
 
 def _own_table(source: ImageSource) -> list[Color] | None:
-    if isinstance(source, str | os.PathLike):
-        source = Path(source).read_bytes()
-    if isinstance(source, bytes | bytearray | memoryview):
-        source = Image.open(io.BytesIO(source))
+    if isinstance(source, bytes):
+        # `open_image` leaves GIF to our own frame reader, which has no use for the table.
+        opener = GifImageFile if source.startswith(b"GIF8") else open_image
+        source = opener(io.BytesIO(source))
     if not isinstance(source, Image.Image) or source.mode != "P":
         return None
     # A corner carries the table and its transparency, and leaves the caller's image alone.

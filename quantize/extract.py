@@ -53,7 +53,7 @@ def palette_of(pool: Pool, options: Options) -> Palette:
     with threads.limit(options.jobs):
         histogram = pool.histogram()
         choice = choose_colors(histogram, options)
-        labels = Matcher(choice.colors, choice.space).match(histogram.colors)[0]
+        labels = Matcher(choice.colors, choice.space).match(histogram.colors)
     uses = np.bincount(labels[: len(histogram.pixels)], histogram.pixels, len(choice.colors))
     order = np.argsort(-uses, kind="stable")
     return Palette(choice.colors[order], uses[order] / uses.sum())

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quantize.color.fit import EFFORTS
+from quantize.color.effort import effort_for
 from quantize.color.histogram import Histogram, histogram_of
 from quantize.errors import OptionError, QuantizeError, naming
 from quantize.formats.picture import ImageSource, Picture
@@ -32,11 +32,8 @@ class Subject:
 
     def histogram(self) -> Histogram:
         options, picture = self.options, self.picture
-        effort, count = (
-            EFFORTS[options.effort if options.fits_palette else "fast"],
-            options.color_count,
-        )
-        samples = effort.size(effort.samples, count)
+        effort, count = options.effort if options.fits_palette else "fast", options.color_count
+        samples = effort_for(effort, options.space, count).samples
         return histogram_of(picture.pixels, picture.has_alpha, samples, count, self.mask)
 
 

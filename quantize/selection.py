@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from quantize.color.fit import EFFORTS, Recipe, fit
+from quantize.color.effort import effort_for
+from quantize.color.fit import Recipe, fit
 from quantize.color.histogram import Histogram
 from quantize.color.paint import Choice
 from quantize.color.pixels import CLEAR, Colors, pack, unpack
@@ -30,7 +31,7 @@ def choose_colors(histogram: Histogram, options: Options) -> Choice:
 
     def recipe(locked: Colors) -> Recipe:
         perceptual, dithered = options.space == "perceptual", options.dither != "none"
-        effort = EFFORTS[options.effort]
+        effort = effort_for(options.effort, options.space, count)
         return Recipe(space, perceptual, effort, options.attempts, options.seed, locked, dithered)
 
     if options.palette is not None:

@@ -17,7 +17,7 @@ from quantize.engine.refine import refine
 from quantize.engine.seeding import seed
 
 
-@given(st.integers(1, 300), st.integers(1, 9), st.integers(1, 100), st.integers(0, 99))
+@given(st.integers(1, 300), st.integers(1, 9), st.integers(1, 250), st.integers(0, 99))
 def test_pruned_search_is_brute_force_with_ties_to_the_first(count, dimensions, k, number):
     random = np.random.default_rng(number)
     rows = np.sort(random.integers(0, 30, (count, dimensions)), axis=0)
@@ -31,8 +31,8 @@ def test_pruned_search_is_brute_force_with_ties_to_the_first(count, dimensions, 
 @given(st.integers(1, 2000), st.integers(1, 6), st.integers(1, 200))
 def test_a_grid_keeps_weight_and_mean_and_its_distinct_points_are_exact(count, dimensions, most):
     rows = np.random.default_rng(count).integers(0, 12, (count, dimensions))
-    grid = Grid(Points.of(rows))
-    cells, (merged, owners) = grid.cells(most), grid.distinct()
+    grid = Grid.of(Points.of(rows))
+    cells, (merged, owners) = grid.coarsened(4 * most).coarsened(most).points, grid.distinct()
     assert cells.count <= max(most, 2)
     assert cells.weights.sum() == count
     assert np.allclose(

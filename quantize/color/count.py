@@ -9,7 +9,7 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
-from quantize.color.histogram import Histogram
+from quantize.color.histogram import SMOOTH, Histogram
 from quantize.color.pixels import CLEAR, Colors
 from quantize.color.spaces import Space, named_space
 from quantize.engine.elbow import knee, warm_started
@@ -52,7 +52,11 @@ def natural_count(histogram: Histogram, kept: Colors) -> int:
 
 def _poster_count(histogram: Histogram) -> int:
     values = named_space("perceptual", histogram.has_alpha).blocks(histogram.colors)
-    cells = Grid(Points.of_blocks(values, len(histogram.colors), histogram.pixels)).cells(CELLS)
+    cells = (
+        Grid.of(Points.of_blocks(values, len(histogram.colors), histogram.pixels))
+        .coarsened(CELLS)
+        .points
+    )
     costs = [found.cost for found in warm_started(cells, MOST_POSTER_COLORS, Random(0), rounds=0)]
     return max(knee(np.sqrt(costs)), FEWEST_POSTER_COLORS)
 
@@ -62,11 +66,11 @@ def _inks(visible: Histogram, has_clear: bool, space: Space) -> Floats2 | None:
     if not len(visible.colors):
         return np.zeros((1, 4), np.float32)
     points = Points.of_blocks(space.blocks(visible.colors), len(visible.colors), visible.pixels)
-    cells = Grid(points).cells(CELLS)
+    cells = Grid.of(points).coarsened(CELLS).points
     rows, labels = cells.rows(), nearest(points.values, cells.rows())[0][: points.count]
     shares, smooth = (
         np.bincount(labels, weights, cells.count) / visible.pixels.sum()
-        for weights in (visible.pixels, visible.smooth)
+        for weights in (visible.pixels, visible.weights[SMOOTH])
     )
 
     inks, peaks, unclaimed = rows[: int(has_clear)] * 0, [], smooth.copy()

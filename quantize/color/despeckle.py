@@ -5,16 +5,14 @@ a size limit that doubles: the smallest go first, so a lone pixel does not recol
 island, and each merge takes an island past the round's limit, so one visit a round is enough.
 """
 
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from quantize.errors import QuantizeError
-from quantize.jit import Bytes1, Floats2, Ints1, Ints2, inline, kernel
+from quantize.jit import Bytes1, Floats2, Ints1, Ints2, Shorts1, inline, kernel
 from quantize.threads import run_slices
-
-Shorts1 = Annotated[NDArray[np.uint16], np.uint16, 1]
 
 # A band's tables should fit in the cache, yet a band should be worth a call.
 BAND_PIXELS = 1 << 18

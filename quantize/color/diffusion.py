@@ -18,7 +18,7 @@ from quantize.color.remap import Matcher
 from quantize.color.spaces import Space
 from quantize.engine.points import squared_distances, to_blocks
 from quantize.engine.refine import gaps as nearest_gaps
-from quantize.jit import LANES, Floats1, Floats2, Floats3, Ints1, kernel, lanes
+from quantize.jit import LANES, Blocks, Floats1, Floats2, Floats3, Ints1, kernel, lanes
 from quantize.threads import run_slices
 
 # In pixels. Narrower strips keep more cores busy; wider ones have fewer sides.
@@ -59,7 +59,7 @@ def diffuse(pixels: Colors, palette: Colors, space: Space, strength: float) -> I
             framed = np.concatenate([above, rows.ravel(), below, below[:1].repeat(LANES)])
             packed = framed[across : across + rows.size]
             points, amounts = space.blocks(packed), space.light.blocks(packed)
-            labels = matcher.match(packed, points)[0]
+            labels = matcher.match(packed)
             takes = np.empty((3, len(labels)), np.float32)
             _plan(framed, across, places, amounts, labels, *entries, strength, takes)
             _diffuse(
@@ -96,7 +96,7 @@ def _plan(
     framed: Ints1,  # The pixels, with the row above and the row below.
     width: int,
     places: Ints1,  # The column of each pixel.
-    amounts: Floats3,  # The pixels in linear light.
+    amounts: Blocks,  # The pixels in linear light.
     labels: Ints1,  # Their nearest entries.
     palette: Ints1,
     lights: Floats2,
@@ -122,7 +122,7 @@ def _plan(
             texture += contrast(own, neighbor) * 0.25
             twins += lanes.where(own == neighbor, 1, 0)
         miss = contrast(own, lanes.gather(label, palette))
-        texture = lanes.maximum(texture - STEP_CONTRAST, 0.0)
+        texture = max(texture - STEP_CONTRAST, 0.0)
         rough = texture / (texture + TEXTURE_RATIO * miss + 1e-9)
         share = 1.0 - (1.0 - LEAST_STRENGTH) * rough
         settled = ((miss == 0.0) & (twins > 1)) | (own == 0)
@@ -133,7 +133,7 @@ def _plan(
             entry = lanes.gather(label * dimensions, lights, 0, axis)
             difference = lanes.load(amounts, block, axis) - entry
             distance += difference * difference
-        limit = lanes.maximum(REACH * lanes.sqrt(distance), GAP_REACH * lanes.gather(label, gaps))
+        limit = max(REACH * lanes.sqrt(distance), GAP_REACH * lanes.gather(label, gaps))
         lanes.store(limit, takes, LIMIT, first)
         luma = (own & 255) * 2 + (own >> 8 & 255) * 5 + (own >> 16 & 255) >> 3
         lanes.store(lanes.gather(luma, slopes), takes, GAIN, first)
@@ -142,10 +142,10 @@ def _plan(
 @kernel
 def _diffuse(
     packed: Ints1,
-    points: Floats3,
-    amounts: Floats3,
+    points: Blocks,
+    amounts: Blocks,
     takes: Floats2,
-    columns: Floats3,  # The palette in the working space.
+    columns: Blocks,  # The palette in the working space.
     barred: Floats2,
     lights: Floats2,
     first_row: int,
@@ -177,7 +177,7 @@ def _diffuse(
                 numbered = (
                     lanes.reinterpret(distance) & ~NUMBER_MASK | lanes.numbers() + group * LANES
                 )
-                best = lanes.minimum(lanes.reinterpret(numbered), best)
+                best = min(lanes.reinterpret(numbered), best)
             entry = lanes.lowest(lanes.reinterpret(best)) & NUMBER_MASK
             labels[pixel] = entry
 

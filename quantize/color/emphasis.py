@@ -1,14 +1,14 @@
 """What eyes mind and mean squared error does not: a flat color shifted, a small accent lost."""
 
 import math
+from dataclasses import replace
 from random import Random
 
 import numpy as np
 
-from quantize.color.histogram import Histogram
+from quantize.color.histogram import FLAT, Histogram
 from quantize.color.pixels import Colors, is_opaque, pack, unpack
-from quantize.engine.driver import SETTLE
-from quantize.engine.lloyd import Clustering, lloyd, residuals
+from quantize.engine.lloyd import Clustering, Stop, residuals
 from quantize.engine.points import Points
 from quantize.engine.refine import refine
 
@@ -27,15 +27,14 @@ ACCENT_DISTANCE = 0.09
 ACCENT_RATIO = 4
 LEAST_ACCENT_SHARE = 0.0003
 ACCENT_BOOST = 10
-ACCENT_PASSES = 2  # Room made for one accent may be taken from another.
-ACCENT_ROUNDS = 3
-HUE_AXES = slice(1, 3)
+MOST_ACCENTS = 4
+HUE_AXES = np.array([0, 1, 1, 0], np.float32)
 
 
 def flat_colors(histogram: Histogram, locked: Colors, count: int) -> Colors:
     """The large flat colors that a palette of `count` has room for beside the `locked` ones."""
-    flat = np.flatnonzero(histogram.flat)
-    shares = histogram.flat[flat] / histogram.pixels.sum()
+    flat = np.flatnonzero(histogram.weights[FLAT] > 0)
+    shares = histogram.weights[FLAT][flat] / histogram.pixels.sum()
     room = count - len(locked)
     if room == 0 or shares.sum() < LEAST_FLAT_SHARE:
         return locked[:0]
@@ -58,17 +57,26 @@ def flat_colors(histogram: Histogram, locked: Colors, count: int) -> Colors:
     return unpack(kept)
 
 
-def rescue_accents(points: Points, found: Clustering, random: Random, locked: int) -> Clustering:
+def rescue_accents(
+    points: Points, found: Clustering, settle: Stop, random: Random, locked: int
+) -> Clustering:
     """Move centers to small regions that are far from all of them."""
     total = float(found.weights.sum())
     threshold = max(ACCENT_DISTANCE**2, ACCENT_RATIO * found.cost / total)
-    hues = np.ascontiguousarray(points.values[:, HUE_AXES])
-    for _ in range(ACCENT_PASSES):
-        centers = np.ascontiguousarray(found.centers[:, HUE_AXES])
-        lost = residuals(hues, centers, found.labels) > threshold
-        if points.weights.sum(where=lost) < LEAST_ACCENT_SHARE * total:
+    hues = points.values * HUE_AXES[: points.dimensions, None]
+    for _ in range(MOST_ACCENTS):
+        if found.distances.max() <= threshold:
             break
-        points = points.reweighted(np.where(lost, ACCENT_BOOST * points.weights, points.weights))
-        start = lloyd(points, found.centers, SETTLE, locked)
-        found = refine(points, start, ACCENT_ROUNDS, SETTLE, random, locked)
+        lost = (
+            residuals(hues, found.centers * HUE_AXES[: points.dimensions], found.labels) > threshold
+        )
+        extra = points.weights * lost
+        if extra.sum() < LEAST_ACCENT_SHARE * total:
+            break
+        extra *= ACCENT_BOOST - 1
+        points = points.reweighted(points.weights + extra)
+        start = replace(found, cost=found.cost + float((extra * found.distances).sum()))
+        found = refine(points, start, 1, settle, random, locked)
+        if found is start:
+            break
     return found

@@ -9,46 +9,24 @@ from random import Random
 
 import numpy as np
 
+from quantize.color.effort import Effort
 from quantize.color.emphasis import flat_colors, rescue_accents
-from quantize.color.histogram import Histogram
+from quantize.color.histogram import PIXELS, SALIENCE, Histogram
 from quantize.color.pixels import Colors, is_opaque, pack, padded, unpack
 from quantize.color.remap import Matcher
 from quantize.color.spaces import Space
 from quantize.color.spread import spread
 from quantize.engine.driver import best_of, search
 from quantize.engine.grid import Grid
-from quantize.engine.lloyd import Clustering, Stop, lloyd, residuals
+from quantize.engine.lloyd import Clustering, lloyd, residuals
 from quantize.engine.nearest import nearest
 from quantize.engine.points import Points
 from quantize.jit import Floats2
 
-
-@dataclass(frozen=True)
-class Effort:
-    """How much work a fit may do. Each size is a base and an amount for every color."""
-
-    samples: tuple[int, int]
-    coarse_cells: tuple[int, int]
-    fine_cells: tuple[int, int]
-    rounds: int  # Of refinement.
-    polish: Stop
-
-    @staticmethod
-    def size(amounts: tuple[int, int], count: int) -> int:
-        return amounts[0] + amounts[1] * min(count, FULL_EFFORT_COLORS)
-
-
-EFFORTS = {
-    "fast": Effort((4_000, 40), (512, 8), (512, 8), 0, Stop(1)),
-    "normal": Effort((32_000, 400), (1_500, 40), (8_000, 150), 8, Stop(15, gain=2e-4)),
-    "best": Effort((400_000, 0), (6_000, 80), (100_000, 200), 60, Stop(60, gain=1e-5)),
-}
-# Past this many colors the error nears that of 8-bit rounding, and more work buys little.
-FULL_EFFORT_COLORS = 512
 # A grid with fewer cells than this for each color leaves k-means no choice to make.
 LEAST_CELLS_PER_COLOR = 2
 # Entries that the first of this many samples for each color use need no further proof of use.
-QUICK_PROOF_PER_COLOR = 64
+QUICK_PROOF_PER_COLOR = 48
 
 
 @dataclass(frozen=True)
@@ -62,7 +40,7 @@ class Recipe:
     dithered: bool
 
     def points(self, histogram: Histogram) -> Points:
-        weights = histogram.salience if self.perceptual else histogram.pixels
+        weights = histogram.weights[SALIENCE if self.perceptual else PIXELS]
         return Points.of_blocks(self.space.blocks(histogram.colors), len(weights), weights)
 
 
@@ -92,19 +70,18 @@ def fit(histogram: Histogram, count: int, recipe: Recipe) -> Colors:
 
 
 def _cluster(points: Points, count: int, locked: Floats2, recipe: Recipe) -> Floats2:
-    effort, grid, least = recipe.effort, Grid(points), LEAST_CELLS_PER_COLOR * count
-    coarse = grid.cells(effort.size(effort.coarse_cells, count), least)
-    if coarse.count < count:  # Too few to cluster. The repeats are replaced later.
-        return np.resize(np.concatenate([locked, coarse.rows()]), (count, points.dimensions))
-    fine = coarse
-    if effort.fine_cells != effort.coarse_cells:
-        fine = grid.cells(effort.size(effort.fine_cells, count), coarse.count)
+    effort, least = recipe.effort, LEAST_CELLS_PER_COLOR * count
+    grid = Grid.of(points).coarsened(effort.fine_cells, least)
+    fine = grid.points
+    if fine.count < count:  # Too few to cluster. The repeats are replaced later.
+        return np.resize(np.concatenate([locked, fine.rows()]), (count, points.dimensions))
+    coarse = grid.coarsened(effort.coarse_cells, least).points
     random = Random(recipe.seed)
 
     def attempt(_: int) -> Clustering:
-        found = search(coarse, count, effort.rounds, random, locked, len(locked))
+        found = search(coarse, count, effort.rounds, effort.settle, random, locked, len(locked))
         if recipe.perceptual:
-            found = rescue_accents(coarse, found, random, len(locked))
+            found = rescue_accents(coarse, found, effort.settle, random, len(locked))
         return lloyd(fine, found.centers, effort.polish, len(locked))
 
     centers = best_of(recipe.attempts, attempt).centers
@@ -152,11 +129,12 @@ def _replace_unused(
     step = max(1, len(colors) // (QUICK_PROOF_PER_COLOR * len(palette)))
     while True:
         sample = np.ascontiguousarray(colors[::step])
-        labels, distances = Matcher(palette, space).match(sample)
+        labels = Matcher(palette, space).match(sample)
         unused = np.flatnonzero(np.bincount(labels, minlength=len(palette))[locked:] == 0) + locked
         if not len(unused):
             return
         if step == 1:
+            distances = residuals(space.blocks(colors), space.rows(palette), labels)
             missing = ~np.isin(colors, pack(palette))
             wanting, entries = np.unique(colors[missing], return_inverse=True)
             errors = np.bincount(entries, (distances[: len(colors)] * weights)[missing])

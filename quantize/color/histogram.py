@@ -5,14 +5,14 @@ all. Each is weighed by its surroundings, since error shows in smooth areas and 
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from quantize.color.pixels import CLEAR, Colors, contrast, is_opaque, pack
-from quantize.jit import LANES, Doubles1, Floats1, Ints1, Ints2, Longs1, kernel, lanes
+from quantize.color.pixels import CLEAR, HASH_FACTOR, Colors, contrast, is_opaque, pack, padded
+from quantize.jit import LANES, Doubles1, Floats1, Floats2, Ints1, Longs1, kernel, lanes
 from quantize.threads import run_slices
 
 # A large picture gets at least one sample in this many pixels, so that small things are seen.
@@ -24,24 +24,29 @@ SAMPLE_GRAIN = 256  # Blocks of samples that make it worth waking a thread.
 NEIGHBORS = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]
 TOUCHING = len(NEIGHBORS)
 NEIGHBORS += [(-6, -4), (-4, 6), (4, -6), (6, 4)]
-# Texture of this mean contrast starts to hide error; more hides it by this power.
+# Texture of this mean contrast starts to hide error.
 MASKING_CONTRAST = 100.0
-MASKING_POWER = 0.35
 # A pixel that differs this much from all that touch it is likely noise, and counts for half.
 STRAY_CONTRAST = 3 * 40.0**2
 LEAST_STRAY_WEIGHT = 0.02
 # The weight of a color that is known to be present, though no sample met it.
 TRACE = 1e-5
+# Positions are 32-bit, so of a larger picture only some rows are sampled.
+MOST_POSITIONS = 1 << 30
+# The rows of weights: how many pixels an entry stands for; that, less where error hides; and how
+# many of them equal all their neighbors, or lie away from edges and texture.
+PIXELS, SALIENCE, FLAT, SMOOTH = range(4)
 
 
 @dataclass(frozen=True)
 class Histogram:
     colors: Ints1  # Packed. A color may be listed more than once.
-    pixels: Floats1  # How many pixels each entry stands for.
-    salience: Floats1  # The same, discounted where error hides.
-    flat: Floats1  # The same, for pixels whose neighbors are all equal to them; else zero.
-    smooth: Floats1  # The same, for pixels away from edges and texture; else zero.
+    weights: Floats2  # The rows above, with a column for each color.
     every_color: Ints1 | None = None  # Known when there are few.
+
+    @property
+    def pixels(self) -> Floats1:
+        return self.weights[PIXELS]  # type: ignore[no-any-return]
 
     @property
     def has_alpha(self) -> bool:
@@ -49,8 +54,7 @@ class Histogram:
 
     def visible(self) -> "Histogram":
         which = np.flatnonzero(self.colors != CLEAR)
-        columns = self.colors, self.pixels, self.salience, self.flat, self.smooth
-        return Histogram(*(column[which] for column in columns))  # type: ignore[arg-type]
+        return Histogram(self.colors[which], self.weights.take(which, axis=1))
 
 
 def histogram_of(
@@ -60,35 +64,24 @@ def histogram_of(
 
     It holds every color, or else more than `count` of them, so a palette can always be filled.
     """
-    packed, width = pack(pixels), pixels.shape[2]
-    present = _distinct_colors(packed, count, has_alpha)
+    present = _distinct_colors(pack(pixels), count, has_alpha)
+    thinning = -(-(pixels.size // 4) // MOST_POSITIONS)
+    packed, width = pack(pixels[:, ::thinning]), pixels.shape[2]
+    mask = None if mask is None else mask[::thinning]
+
     wanted = min(max(samples, len(packed) // SPARSEST), len(packed))
-    colors, weights, activity, isolation = _sample(packed, width, wanted, mask)
-    telling = int(np.count_nonzero(activity))
-    denser = min(wanted * samples // max(telling, 1), MOST_SAMPLES, len(packed))
+    colors, weights = _sample(packed, width, wanted, mask, present)
+    flat = weights[FLAT] > 0
+    flats = int(np.count_nonzero(flat))
+    denser = min(wanted * samples // max(wanted - flats, 1), MOST_SAMPLES, len(packed))
     if denser > 2 * wanted:
-        colors, weights, activity, isolation = _sample(packed, width, denser, mask)
-
-    # Flat samples are many copies of few colors, so each run of them becomes one entry.
-    flat = activity == 0
-    repeats = flat[1:] & flat[:-1] & (colors[1:] == colors[:-1])
-    if np.count_nonzero(repeats) > len(colors) // 8:
+        colors, weights = _sample(packed, width, denser, mask, present)
+        flat = weights[FLAT] > 0
+    if flats > wanted // 4:  # They are many copies of few colors, so each run becomes one entry.
+        repeats = flat[1:] & flat[:-1] & (colors[1:] == colors[:-1])
         starts = np.flatnonzero(np.concatenate([[True], ~repeats]))
-        weights = np.add.reduceat(weights, starts)
-        colors, flat = colors[starts], flat[starts]
-        activity, isolation = activity[starts], isolation[starts]
-
-    masking = (1 + activity / MASKING_CONTRAST) ** -MASKING_POWER
-    coherence = np.maximum(1 / (1 + (isolation / STRAY_CONTRAST) ** 2), LEAST_STRAY_WEIGHT)
-    trace, none = np.full(len(present), TRACE, np.float32), np.zeros(len(present), np.float32)
-    return Histogram(
-        np.concatenate([colors, present]),
-        np.concatenate([weights, trace]),
-        np.concatenate([weights * masking * coherence, trace * LEAST_STRAY_WEIGHT]),
-        np.concatenate([weights * flat, none]),
-        np.concatenate([weights * (activity < MASKING_CONTRAST), none]),
-        present if len(present) <= count else None,
-    )
+        colors, weights = colors[starts], np.add.reduceat(weights, starts, axis=1)
+    return Histogram(colors, weights, present if len(present) <= count else None)
 
 
 def _distinct_colors(packed: Ints1, most: int, has_alpha: bool) -> Ints1:
@@ -104,72 +97,80 @@ def _distinct_colors(packed: Ints1, most: int, has_alpha: bool) -> Ints1:
 
 
 def _sample(
-    packed: Ints1, width: int, count: int, mask: NDArray[Any] | None
-) -> tuple[Ints1, Floats1, Floats1, Floats1]:
-    """Colors, weights, and the mean and the least contrast with their neighbors."""
-    weights = np.full(count, len(packed) / count, np.float32)
+    packed: Ints1, width: int, count: int, mask: NDArray[Any] | None, present: Ints1
+) -> tuple[Ints1, Floats2]:
+    """The colors and weights of `count` pixels, and then a trace of each color in `present`."""
     if count == len(packed):
-        positions = np.arange(count)
-        if mask is not None:
-            weights *= np.resize(np.maximum(mask / mask.mean(), TRACE), count)
+        positions = np.arange(count, dtype=np.float64)
     elif mask is None:
-        positions = (_scatter(count) * len(packed)).astype(np.int64)
+        positions = _scatter(count) * len(packed)
     else:  # Samples are as dense as the mask is light.
         frames, within = np.divmod(_scatter(count) * (len(packed) // mask.size), 1)
         running = np.cumsum(mask, dtype=np.float64)
-        positions = np.searchsorted(running, within * running[-1], "right")
-        positions += frames.astype(np.int64) * mask.size
-
-    offsets = np.array([0] + [down * width + right for down, right in NEIGHBORS])
-    blocks = -(-count // LANES)
-    colors = np.empty(blocks * LANES, np.int32)
-    activity, isolation = np.empty((2, len(colors)), np.float32)
-
-    def look(start: int, stop: int) -> None:
-        around = np.empty((len(offsets), LANES), np.int32)
-        _look_around(packed, positions, offsets, around, colors, activity, isolation, start, stop)
-
-    run_slices(look, blocks, SAMPLE_GRAIN)
-    return colors[:count], weights, activity[:count], isolation[:count]
+        positions = np.searchsorted(running, within * running[-1], "right") + frames * mask.size
+    places = padded(positions.astype(np.int32))
+    offsets = np.array(
+        [down * min(width, MOST_POSITIONS // 8) + right for down, right in NEIGHBORS]
+    )
+    total = count + len(present)
+    colors = np.empty(total + LANES, np.int32)
+    weights = np.empty((4, len(colors)), np.float32)
+    run_slices(
+        partial(_weigh, packed, places, offsets, len(packed) / count, colors, weights),
+        len(places) // LANES,
+        SAMPLE_GRAIN,
+    )
+    if mask is not None and count == len(packed):
+        weights[:, :count] *= np.resize(np.maximum(mask / mask.mean(), TRACE), count)
+    colors[count:total], weights[:FLAT, count:total], weights[FLAT:, count:total] = (
+        present,
+        TRACE,
+        0,
+    )
+    return colors[:total], weights[:, :total]
 
 
 @lru_cache(maxsize=4)
 def _scatter(count: int) -> Doubles1:
     """One place in each of `count` equal parts of [0, 1), in no pattern a picture could share."""
     numbers = np.arange(count, dtype=np.uint32)
-    hashed = numbers * np.uint32(0x9E3779B1)
+    hashed = numbers * np.uint32(HASH_FACTOR)
     hashed = (hashed ^ hashed >> 15) * np.uint32(0x85EBCA77)
     return np.asarray((numbers + (hashed >> 16) / 2**16) / count)
 
 
 @kernel
-def _look_around(
+def _weigh(
     packed: Ints1,
-    positions: Longs1,
+    positions: Ints1,
     offsets: Longs1,
-    around: Ints2,  # scratch
+    weight: float,
     colors: Ints1,  # out
-    activity: Floats1,  # out
-    isolation: Floats1,  # out
+    weights: Floats2,  # out
     start: int,
     stop: int,
 ) -> None:
-    for block in range(start, stop):
-        first = block * LANES
-        for lane in range(LANES):
-            position = positions[min(first + lane, positions.shape[0] - 1)]
-            for neighbor in range(offsets.shape[0]):
-                place = position + offsets[neighbor]
-                around[neighbor, lane] = packed[place if 0 <= place < packed.shape[0] else position]
-        own, total, least = lanes.load(around, 0), lanes.full(0.0), lanes.full(np.inf)
-        for neighbor in range(1, offsets.shape[0]):
-            difference = contrast(own, lanes.load(around, neighbor))
-            total += difference
-            if neighbor <= TOUCHING:
-                least = lanes.minimum(difference, least)
+    for first in range(start * LANES, stop * LANES, LANES):
+        position = lanes.load(positions, first)
+        own, activity, isolation = (
+            lanes.gather(position, packed),
+            lanes.full(0.0),
+            lanes.full(np.inf),
+        )
+        for neighbor in range(offsets.shape[0]):
+            place = min(max(position + offsets[neighbor], 0), packed.shape[0] - 1)
+            difference = contrast(own, lanes.gather(place, packed))
+            activity += difference * (1 / offsets.shape[0] / MASKING_CONTRAST)
+            if neighbor < TOUCHING:
+                isolation = min(difference * (1 / STRAY_CONTRAST), isolation)
+        fourth_root = lanes.sqrt(lanes.sqrt(1.0 + activity))
+        masking = fourth_root * lanes.sqrt(fourth_root)  # The power 3/8.
+        coherence = max(1.0 / (1.0 + isolation * isolation), LEAST_STRAY_WEIGHT)
         lanes.store(own, colors, first)
-        lanes.store(total / (offsets.shape[0] - 1), activity, first)
-        lanes.store(least, isolation, first)
+        lanes.store(weight, weights, PIXELS, first)
+        lanes.store(weight * coherence / masking, weights, SALIENCE, first)
+        lanes.store(lanes.where(activity == 0.0, weight, 0.0), weights, FLAT, first)
+        lanes.store(lanes.where(activity < 1.0, weight, 0.0), weights, SMOOTH, first)
 
 
 @kernel
@@ -180,7 +181,7 @@ def _first_distinct(packed: Ints1, slots: Ints1, found: Ints1) -> int:
         color = packed[position]
         if position and color == packed[position - 1]:
             continue
-        slot = color * 0x9E3779B1 >> 20 & last
+        slot = color * HASH_FACTOR >> 20 & last
         while slots[slot] >= 0 and found[slots[slot]] != color:
             slot = slot + 1 & last
         if slots[slot] < 0:

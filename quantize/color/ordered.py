@@ -14,7 +14,7 @@ from quantize.color.pixels import Colors, Indices, empty_indices, for_each_chunk
 from quantize.color.remap import Matcher
 from quantize.color.spaces import Space
 from quantize.engine.seeding import uniform
-from quantize.jit import LANES, Floats2, Floats3, Ints1, Ints2, kernel, lanes
+from quantize.jit import LANES, Blocks, Floats2, Ints1, Ints2, kernel, lanes
 
 # Four entries enclose a color, but each step only closes in on it. What is left after four shows
 # as a tint only with a small palette, which gets as many steps as fit in these comparisons.
@@ -41,7 +41,7 @@ def dither(pixels: Colors, palette: Colors, space: Space, strength: float, patte
 
     def work(chunk: slice) -> None:
         source = padded(packed[chunk])
-        labels = matcher.match(source)[0]
+        labels = matcher.match(source)
         scratch = (
             np.empty((2, space.dimensions, LANES), np.float32),
             np.empty((ingredients, LANES), np.int32),
@@ -94,7 +94,7 @@ def _blue_noise() -> Floats2:
 @kernel
 def _mix(
     packed: Ints1,
-    amounts: Floats3,  # The pixels in linear light.
+    amounts: Blocks,  # The pixels in linear light.
     lights: Floats2,  # The palette in linear light.
     solid: Ints1,  # Whether an opaque pixel may take each entry.
     strength: float,
@@ -102,7 +102,7 @@ def _mix(
     start: int,  # The number of the first pixel.
     width: int,
     height: int,
-    state: Floats3,  # scratch
+    state: Blocks,  # scratch
     entries: Ints2,  # scratch
     shares: Floats2,  # scratch: those of the entries, then the thresholds
     labels: Ints1,  # in: the nearest entries; out: the chosen ones
@@ -137,7 +137,7 @@ def _mix(
                 label = lanes.where(better, entry, label)
                 best_progress = lanes.where(better, progress, best_progress)
                 best_length = lanes.where(better, length, best_length)
-            share = lanes.minimum(best_progress / best_length, 1.0)
+            share = min(best_progress / best_length, 1.0)
             for axis in range(dimensions):
                 mix = lanes.load(state, MIX, axis)
                 move = (lanes.gather(label * dimensions, lights, 0, axis) - mix) * share

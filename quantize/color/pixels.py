@@ -13,8 +13,13 @@ Colors = NDArray[np.uint8]  # (..., 4): red, green, blue and straight alpha.
 Indices = NDArray[np.uint8] | NDArray[np.uint16]
 
 CLEAR = 0  # Every pixel of alpha 0, since readers erase hidden colors.
-# Pixels handled at a time: their working coordinates stay in a core's own cache.
-CHUNK = 1024 * LANES
+# Pixels handled at a time: few enough to stay in the cache, enough to make calls rare.
+CHUNK = 3072 * LANES
+HASH_FACTOR = 0x9E3779B1  # 2**32 over the golden ratio, which spreads near colors far apart.
+
+# glibc hands freed memory back to the system, to be faulted in again for each chunk, until it has
+# seen a larger block freed. This one is never touched, and costs nothing.
+np.empty(128 * CHUNK, np.uint8)
 
 
 def pack(colors: Colors) -> Ints1:

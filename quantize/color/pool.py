@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from quantize.color.histogram import Histogram
+from quantize.color.histogram import FLAT, Histogram
 from quantize.color.pixels import pack, unpack
 from quantize.jit import Ints1
 
@@ -48,8 +48,7 @@ class Pool:
         sums = self._summed().sums
         colors = pack(np.rint(sums[:, CHANNELS] / sums[:, PULL, None]).astype(np.uint8))
         weights = np.ascontiguousarray(sums[:, WEIGHTS].T / UNITS_PER_PIXEL, np.float32)
-        pixels, salience, flat, smooth = weights
-        return Histogram(colors, pixels, salience, flat, smooth, every_color=colors)
+        return Histogram(colors, weights, every_color=colors)
 
     def _summed(self) -> "Pool":
         cells = np.concatenate([self.cells, *(part.colors for part in self.parts)])
@@ -66,9 +65,8 @@ class Pool:
 
 def _rows(part: Histogram) -> NDArray[np.int64]:
     rows = np.empty((len(part.colors), 9), np.int64)
-    for column, weights in enumerate((part.pixels, part.salience, part.flat, part.smooth)):
-        rows[:, column] = np.ceil(weights * UNITS_PER_PIXEL)
-    rows[:, PULL] = np.ceil(part.pixels + FLAT_PULL * part.flat)
+    rows[:, WEIGHTS] = np.ceil(part.weights.T * UNITS_PER_PIXEL)
+    rows[:, PULL] = np.ceil(part.pixels + FLAT_PULL * part.weights[FLAT])
     rows[:, CHANNELS] = unpack(part.colors) * rows[:, PULL, None]
     return rows
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize.color.pixels import (
+    HASH_FACTOR,
     Colors,
     Indices,
     empty_indices,
@@ -14,10 +15,14 @@ from quantize.color.pixels import (
 )
 from quantize.color.spaces import Space
 from quantize.engine.nearest import nearest
-from quantize.jit import Floats1, Floats3, Ints1
+from quantize.jit import Ints1, kernel
 
 # Looking at one index in this many finds every entry that is in common use.
 GLANCE = 61
+# From this many entries, noticing that a color came up before is cheaper than searching again.
+REUSE_MIN_COLORS = 32
+RECENT_BITS = 14
+RECENT_COLORS = 1 << RECENT_BITS
 
 
 class Matcher:
@@ -30,18 +35,25 @@ class Matcher:
         self.solid = opaque if opaque.any() else ~opaque
         self._mixed = not self.solid.all()
 
-    def match(self, packed: Ints1, values: Floats3 | None = None) -> tuple[Ints1, Floats1]:
-        """Entries and squared distances, padded to whole vectors."""
-        values = self.space.blocks(packed) if values is None else values
-        labels, distances = nearest(values, self.rows)
+    def match(self, packed: Ints1) -> Ints1:
+        """The entry of each color, padded to whole vectors."""
+        if len(self.rows) < REUSE_MIN_COLORS:
+            return self._search(packed)
+        packed = padded(packed)
+        fresh, labels = np.empty(len(packed) + 1, np.int32), np.empty(len(packed), np.int32)
+        count = _skip_repeats(packed, np.zeros(RECENT_COLORS, np.int32), fresh, labels)
+        _look_up(self._search(fresh[:count]), labels)
+        return labels
+
+    def _search(self, packed: Ints1) -> Ints1:
+        labels = nearest(self.space.blocks(packed), self.rows)[0]
         if self._mixed:
             packed = padded(packed)
             misled = np.flatnonzero(is_opaque(packed) & ~self.solid.take(labels))
             if len(misled):
-                choices, far = nearest(self.space.blocks(packed[misled]), self.rows[self.solid])
+                choices = nearest(self.space.blocks(packed[misled]), self.rows[self.solid])[0]
                 labels[misled] = np.flatnonzero(self.solid)[choices[: len(misled)]]
-                distances[misled] = far[: len(misled)]
-        return labels, distances
+        return labels
 
 
 def remap(pixels: Colors, palette: Colors, space: Space) -> Indices:
@@ -49,7 +61,7 @@ def remap(pixels: Colors, palette: Colors, space: Space) -> Indices:
     indices = empty_indices(packed.shape, len(palette))
 
     def work(chunk: slice) -> None:
-        indices[chunk] = matcher.match(packed[chunk])[0][: chunk.stop - chunk.start]
+        indices[chunk] = matcher.match(packed[chunk])[: chunk.stop - chunk.start]
 
     for_each_chunk(len(packed), work)
     return indices.reshape(pixels.shape[:-1])
@@ -66,3 +78,24 @@ def count_uses(indices: Indices, color_count: int) -> NDArray[np.int64]:
 def unused_entries(indices: Indices, color_count: int) -> NDArray[np.bool_]:
     unused = np.bincount(indices.reshape(-1)[::GLANCE], minlength=color_count) == 0
     return np.asarray(count_uses(indices, color_count) == 0 if unused.any() else unused)
+
+
+@kernel
+def _skip_repeats(packed: Ints1, recent: Ints1, fresh: Ints1, places: Ints1) -> int:
+    """List in `fresh` the colors not seen lately, and give each color its place in that list."""
+    fresh[0], count = packed[0], 1
+    for position in range(packed.shape[0]):  # No branches: a repeat cannot be predicted.
+        color = packed[position]
+        slot = color * HASH_FACTOR >> 32 - RECENT_BITS & RECENT_COLORS - 1
+        place = np.uint32(recent[slot])
+        unseen = fresh[place] != color
+        fresh[np.uint32(count)] = color
+        places[position] = recent[slot] = np.uint32(count) if unseen else place
+        count += unseen
+    return count
+
+
+@kernel
+def _look_up(table: Ints1, places: Ints1) -> None:
+    for position in range(places.shape[0]):
+        places[position] = table[np.uint32(places[position])]

@@ -17,11 +17,11 @@ from quantize.engine.points import to_rows
 from quantize.engine.whitening import whitening
 from quantize.jit import (
     LANES,
+    Blocks,
     Doubles1,
     Doubles2,
     Floats1,
     Floats2,
-    Floats3,
     Ints1,
     Lanes,
     inline,
@@ -90,7 +90,7 @@ class Space:
         )
         return np.asarray(steps / light_steps, np.float32)
 
-    def blocks(self, packed: Ints1) -> Floats3:
+    def blocks(self, packed: Ints1) -> Blocks:
         """The coordinates of packed colors, in the engine's layout."""
         packed = padded(packed)
         values = np.empty((len(packed) // LANES, self.dimensions, LANES), np.float32)
@@ -165,7 +165,7 @@ def _mix(constants: Floats2, row: int, x: Lanes, y: Lanes, z: Lanes) -> Lanes:
 
 
 @kernel
-def _convert(packed: Ints1, decode: Floats1, constants: Floats2, values: Floats3) -> None:
+def _convert(packed: Ints1, decode: Floats1, constants: Floats2, values: Blocks) -> None:
     """Each stage is its own loop, short enough for the CPU to overlap many blocks."""
     blocks, dimensions, _ = values.shape
     knee, glare, radius = constants[SCALARS, 0], constants[SCALARS, 1], constants[SCALARS, 2]
@@ -186,7 +186,7 @@ def _convert(packed: Ints1, decode: Floats1, constants: Floats2, values: Floats3
         for block in range(blocks if knee and matrix == FIRST else 0):
             for axis in range(3):
                 light = lanes.load(values, block, axis) + glare
-                above = lanes.maximum(light, knee)
+                above = max(light, knee)
                 guess = INVERSE_CUBE_ROOT_BITS - lanes.truncate(lanes.reinterpret(above) * (1 / 3))
                 inverse = lanes.reinterpret(guess)
                 for _ in range(2):  # Halley-like steps, each of which triples the right digits.

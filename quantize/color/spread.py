@@ -9,7 +9,7 @@ import numpy as np
 
 from quantize.engine.lloyd import Stop, lloyd
 from quantize.engine.points import Points
-from quantize.engine.refine import cluster_errors, gaps
+from quantize.engine.refine import Survey, gaps
 from quantize.jit import LANES, Floats2
 
 STEPS = 10
@@ -24,7 +24,7 @@ ISLAND_DISTANCE = 4
 
 def spread(points: Points, centers: Floats2, locked: int) -> Floats2:
     plain = lloyd(points, centers, Stop(1), locked)
-    radii = np.sqrt(cluster_errors(points, plain)[0] / np.maximum(plain.weights, 1e-30))
+    radii = np.sqrt(Survey(points, plain).errors / np.maximum(plain.weights, 1e-30))
     islands = gaps(centers) > ISLAND_DISTANCE * radii
     damping = np.where(islands, 0, DAMPING).astype(np.float32)[:, None]
     asked = points

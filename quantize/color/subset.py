@@ -23,7 +23,11 @@ def best_subset(histogram: Histogram, offered: Colors, count: int, recipe: Recip
         return offered
 
     points = recipe.points(histogram)
-    cells = Grid(points).cells(min(max(TABLE_SIZE // len(offered), FEWEST_CELLS), MOST_CELLS))
+    cells = (
+        Grid.of(points)
+        .coarsened(min(max(TABLE_SIZE // len(offered), FEWEST_CELLS), MOST_CELLS))
+        .points
+    )
     costs = np.zeros((cells.count, len(offered)), np.float32)
     for own, theirs in zip(cells.rows().T, recipe.space.rows(offered).T, strict=True):
         costs += np.square(own[:, None] - theirs)

@@ -67,7 +67,7 @@ class Data:
             and points.dimensions <= PRUNE_MAX_DIMENSIONS
             and len(rows) >= LEAST_ROWS_TO_SORT
         ):
-            merged = Grid(points).distinct()
+            merged = Grid.of(points).distinct()
             points, owners = merged if merged[0].count >= least else (points, None)
         return cls(rows, given, everything, points, owners, scale, unit)
 

@@ -17,13 +17,14 @@ def search(
     points: Points,
     count: int,
     rounds: int,
+    settle: Stop,
     random: Random,
     given: Floats2 | None = None,
     locked: int = 0,
 ) -> Clustering:
     """Good centers, starting from the `given` ones, of which the first `locked` never move."""
-    start = lloyd(points, seed(points, count, random, given), SETTLE, locked)
-    return refine(points, start, rounds, SETTLE, random, locked)
+    start = lloyd(points, seed(points, count, random, given), settle, locked)
+    return refine(points, start, rounds, settle, random, locked)
 
 
 def best_of(attempts: int, attempt: Callable[[int], Clustering]) -> Clustering:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from quantize.engine.coreset import coreset
 from quantize.engine.data import Data, as_rows, whole_number
-from quantize.engine.driver import search
+from quantize.engine.driver import SETTLE, search
 from quantize.engine.lloyd import Clustering, Stop, lloyd
 from quantize.engine.points import Points
 from quantize.jit import Doubles1
@@ -74,7 +74,9 @@ def warm_started(points: Points, most: int, random: Random, rounds: int) -> Iter
     """Clusterings for k = 1, 2, ... each grown from the last, until nothing is left to explain."""
     centers = None
     for count in range(1, min(most, points.count) + 1):
-        found = lloyd(points, search(points, count, rounds, random, centers).centers, POLISH)
+        found = lloyd(
+            points, search(points, count, rounds, SETTLE, random, centers).centers, POLISH
+        )
         yield found
         if found.cost == 0:
             return

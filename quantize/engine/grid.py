@@ -5,63 +5,76 @@ alike, so each bit that is dropped gives a grid about half as fine, and a narrow
 gets fine cells by itself. The order also keeps blocks compact, which pruning lives on.
 """
 
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from quantize.engine.points import Points
-from quantize.jit import LANES, Doubles1, Floats1, Floats3, Ints1, Ints2, Longs1, kernel, lanes
+from quantize.jit import LANES, Blocks, Doubles1, Floats1, Ints1, Ints2, Longs1, kernel, lanes
 
 CODE_BITS = 31
 MAX_BITS_PER_AXIS = 12
 # A key holds a point's code above its number.
 NUMBER_BITS = 32
-EXACT = -1
+NUMBER_MASK = 2**31 - 1
+EXACT = -1  # In place of a number of dropped bits: only equal points merge.
 
 
+@dataclass(frozen=True)
 class Grid:
-    def __init__(self, points: Points) -> None:
-        self._points = points
-        lows = np.empty(points.dimensions, np.float32)
-        keys = np.empty(len(points.weights), np.int64)
-        codes = np.empty(len(keys), np.int32)
-        _encode(points.values, _spread_bits(points.dimensions), lows, codes, keys)
-        self._keys = keys[: points.count]
-        self._keys.sort()
+    points: Points
+    keys: Longs1  # In order.
+    cell_counts: list[int]  # For each number of dropped bits.
+
+    @classmethod
+    def of(cls, points: Points) -> "Grid":
+        lows, keys = (
+            np.empty(points.dimensions, np.float32),
+            np.empty(len(points.weights), np.int64),
+        )
+        _encode(
+            points.values, _spread_bits(points.dimensions), lows, np.empty(LANES, np.int32), keys
+        )
+        keys = keys[: points.count]
+        keys.sort()
         # Neighbors fall into different cells on every grid that keeps a bit in which they differ.
-        splits = np.zeros(CODE_BITS + 1, np.int64)
-        _count_splits(self._keys, splits)
-        self._cell_counts = (np.cumsum(splits[:0:-1])[::-1] + 1).tolist()
+        # Their difference's length in bits is the exponent that it has as a float.
+        differences = (keys[1:] ^ keys[:-1]).view(np.int32)[1::2].astype(np.float64)
+        splits = np.bincount(differences.view(np.int64) >> 52, minlength=1023 + CODE_BITS)[1023:]
+        return cls(points, keys, (splits[::-1].cumsum()[::-1] + 1).tolist())
 
-    def cells(self, most: int, least: int = 1) -> Points:
-        """The finest grid's cells that number at most `most`, each at its points' mean.
+    def coarsened(self, most: int, least: int = 1) -> "Grid":
+        """The finest cells that number at most `most`, each as a point at its mean.
 
-        If that leaves fewer than `least`, a finer grid is used, or the distinct points.
+        If that leaves fewer than `least`, finer cells are used, or the distinct points.
         """
-        counts = self._cell_counts
+        counts = self.cell_counts
         dropped = next(
             (bits for bits, count in enumerate(counts) if count <= most), len(counts) - 1
         )
         while dropped > EXACT and counts[dropped] < least:
             dropped -= 1
-        return self.distinct()[0] if dropped == EXACT else self._merge(dropped, counts[dropped])[0]
+        cells, keys = self._merged(dropped, np.empty(0, np.int32))
+        return Grid(cells, keys, [min(count, cells.count) for count in counts])
 
     def distinct(self) -> tuple[Points, Ints1]:
         """The points with repeats merged into weights, and where each original point went."""
-        return self._merge(EXACT, self._points.count)
+        owners = np.empty(self.points.count, np.int32)
+        return self._merged(EXACT, owners)[0], owners
 
-    def _merge(self, dropped: int, capacity: int) -> tuple[Points, Ints1]:
-        points, blocks = self._points, -(-capacity // LANES)
+    def _merged(self, dropped: int, owners: Ints1) -> tuple[Points, Longs1]:
+        points = self.points
+        blocks = -(-(points.count if dropped == EXACT else self.cell_counts[dropped]) // LANES)
         values = np.empty((blocks, points.dimensions, LANES), np.float32)
-        weights = np.zeros(blocks * LANES, np.float32)
-        owners = np.empty(points.count if dropped == EXACT else 0, np.int32)
+        weights, keys = np.zeros(blocks * LANES, np.float32), np.empty(blocks * LANES, np.int64)
         sums = np.zeros(points.dimensions)
         count = _merge(
-            points.values, points.weights, self._keys, dropped, sums, values, weights, owners
+            points.values, points.weights, self.keys, dropped, sums, values, weights, keys, owners
         )
         blocks, last = -(-count // LANES), (count - 1) % LANES
         values[blocks - 1, :, last:] = values[blocks - 1, :, last : last + 1]
-        return Points(values[:blocks], weights[: blocks * LANES], count), owners
+        return Points(values[:blocks], weights[: blocks * LANES], count), keys[:count]
 
 
 @cache
@@ -73,7 +86,7 @@ def _spread_bits(dimensions: int) -> Ints2:
 
 
 @kernel
-def _encode(values: Floats3, spread: Ints2, lows: Floats1, codes: Ints1, keys: Longs1) -> None:
+def _encode(values: Blocks, spread: Ints2, lows: Floats1, codes: Ints1, keys: Longs1) -> None:
     """Fill `keys`; the other arrays after `spread` are scratch."""
     blocks, dimensions, _ = values.shape
     extent = 1e-30  # Not zero, which constant points would give.
@@ -81,7 +94,7 @@ def _encode(values: Floats3, spread: Ints2, lows: Floats1, codes: Ints1, keys: L
         low = high = lanes.load(values, 0, axis)
         for block in range(blocks):
             coordinates = lanes.load(values, block, axis)
-            low, high = lanes.minimum(coordinates, low), lanes.maximum(coordinates, high)
+            low, high = min(coordinates, low), max(coordinates, high)
         lows[axis] = lanes.lowest(low)
         extent = max(extent, -lanes.lowest(lows[axis] - high))
     # One scale for all axes makes the cells cubes.
@@ -91,33 +104,27 @@ def _encode(values: Floats3, spread: Ints2, lows: Floats1, codes: Ints1, keys: L
         for axis in range(dimensions):
             steps = lanes.truncate((lanes.load(values, block, axis) - lows[axis]) * scale)
             code |= lanes.gather(steps, spread, axis)
-        lanes.store(code, codes, block * LANES)
-    for point in range(keys.shape[0]):
-        keys[point] = np.int64(codes[point]) << NUMBER_BITS | point
-
-
-@kernel
-def _count_splits(keys: Longs1, splits: Longs1) -> None:
-    """Count neighbors by the length in bits of their codes' difference."""
-    for point in range(1, keys.shape[0]):
-        splits[lanes.bit_length((keys[point] ^ keys[point - 1]) >> NUMBER_BITS)] += 1
+        lanes.store(code, codes)
+        for lane in range(LANES):
+            keys[block * LANES + lane] = codes[lane] << NUMBER_BITS | block * LANES + lane
 
 
 @kernel
 def _merge(
-    values: Floats3,
+    values: Blocks,
     weights: Floats1,
     keys: Longs1,
     dropped: int,
     sums: Doubles1,  # scratch
-    cell_values: Floats3,  # out
+    cell_values: Blocks,  # out
     cell_weights: Floats1,  # out
-    owners: Ints1,  # out, when merging exact repeats only
+    cell_keys: Longs1,  # out
+    owners: Ints1,  # out, unless empty
 ) -> int:
     count, dimensions = keys.shape[0], values.shape[1]
     cell, total = 0, 0.0
     for position in range(count):
-        point = keys[position] & 0x7FFFFFFF
+        point = keys[position] & NUMBER_MASK
         weight = np.float64(weights[point])
         total += weight
         for axis in range(dimensions):
@@ -125,9 +132,10 @@ def _merge(
 
         following = keys[min(position + 1, count - 1)]
         ends = (following ^ keys[position]) >> NUMBER_BITS + max(dropped, 0) != 0
-        if dropped == EXACT:
+        if owners.shape[0]:
             owners[point] = cell
-            other = following & 0x7FFFFFFF
+        if dropped == EXACT:
+            other = following & NUMBER_MASK
             for axis in range(dimensions):
                 own = values[point // LANES, axis, point % LANES]
                 ends |= own != values[other // LANES, axis, other % LANES]
@@ -135,6 +143,6 @@ def _merge(
             for axis in range(dimensions):
                 cell_values[cell // LANES, axis, cell % LANES] = sums[axis] / total
                 sums[axis] = 0.0
-            cell_weights[cell] = total
+            cell_weights[cell], cell_keys[cell] = total, keys[position] - point + cell
             cell, total = cell + 1, 0.0
     return cell

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from quantize.engine.coreset import coreset
 from quantize.engine.data import Data, as_rows, whole_number
-from quantize.engine.driver import best_of, search
+from quantize.engine.driver import SETTLE, best_of, search
 from quantize.engine.lloyd import Clustering, Stop, lloyd, means, residuals
 from quantize.engine.points import Points
 from quantize.engine.seeding import uniform
@@ -71,7 +71,9 @@ def kmeans(
         else:
             sample = coreset(points, count, random)
             start = None if flags & KMEANS_PP_CENTERS else _in_bounding_box(points, count, random)
-            found = lloyd(points, search(sample, count, ROUNDS, random, start).centers, stop)
+            found = lloyd(
+                points, search(sample, count, ROUNDS, SETTLE, random, start).centers, stop
+            )
         if metric == "elliptical":
             from quantize.engine.elliptical import fit_ellipses
 

@@ -5,12 +5,13 @@ their number alone and the parts' sums are added in order, so threads cannot alt
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from quantize.engine.nearest import Search, blocks_per_thread
+from quantize.engine.nearest import blocks_per_thread, searcher
 from quantize.engine.points import Points
-from quantize.jit import LANES, Doubles2, Floats1, Floats2, Floats3, Ints1, kernel, lanes
+from quantize.jit import LANES, Blocks, Doubles2, Floats1, Floats2, Ints1, kernel, lanes
 from quantize.threads import run_slices
 
 # Each part has its own sums, so more parts cost memory and time to add up.
@@ -44,10 +45,10 @@ def lloyd(
     points: Points, centers: Floats2, stop: Stop, locked: int = 0, momentum: float = MOMENTUM
 ) -> Clustering:
     """Improve `centers`, of which the first `locked` never move. No other cluster ends empty."""
-    state = _State(points, centers.copy(), locked)
+    state = _State(points, centers.copy(), locked, momentum)
     for _ in range(stop.iterations):
         cost = state.assign()
-        gain = state.move(momentum)
+        gain = state.move()
         if gain <= stop.gain * cost or (stop.shift and state.longest_shift() <= stop.shift):
             break
     weights = state.sums[:, WEIGHT].astype(np.float32)
@@ -56,13 +57,13 @@ def lloyd(
 
 def means(points: Points, labels: Ints1, count: int) -> Floats2:
     """The centers of `count` labelled clusters, once the empty ones have been given a point."""
-    state = _State(points, np.zeros((count, points.dimensions), np.float32), locked=0)
-    state.assign(labels)
-    state.move(momentum=0.0)
+    state = _State(points, np.zeros((count, points.dimensions), np.float32), locked=0, momentum=0.0)
+    state.adopt(labels)
+    state.move()
     return state.means
 
 
-def residuals(values: Floats3, centers: Floats2, labels: Ints1) -> Floats1:
+def residuals(values: Blocks, centers: Floats2, labels: Ints1) -> Floats1:
     """The squared distance from each point to the center that its label names."""
     distances = np.empty(len(labels), np.float32)
     run_slices(
@@ -74,47 +75,54 @@ def residuals(values: Floats3, centers: Floats2, labels: Ints1) -> Floats1:
 
 
 class _State:
-    def __init__(self, points: Points, centers: Floats2, locked: int) -> None:
-        self.points, self.centers, self.locked = points, centers, locked
-        self.means, self.steps = centers.copy(), np.zeros_like(centers)
+    def __init__(self, points: Points, centers: Floats2, locked: int, momentum: float) -> None:
+        self.points, self.locked = points, locked
+        self.means, steps = centers.copy(), np.zeros(centers.shape, np.float32)
         self.shifts = np.zeros(len(centers), np.float32)
-        self.labels = np.zeros(len(points.weights), np.int32)
-        self.summed_labels = np.full(len(points.weights), -1, np.int32)
+        self.labels, self.summed_labels = np.full((2, len(points.weights)), -1, np.int32)
         self.distances = np.zeros(len(points.weights), np.float32)
 
-        blocks = len(points.values)
-        parts = max(1, min(blocks // blocks_per_thread(centers), MAX_PARTS))
-        self.cuts = [blocks * part // parts for part in range(parts + 1)]
-        self.searches = [Search(centers) for _ in range(parts)]
-        self.part_sums = np.zeros((parts, len(centers), points.dimensions + 2))
-        self.part_costs = [0.0] * parts
-        self.sums = self.part_sums[0]
+        values, blocks = points.values, len(points.values)
+        count = max(1, min(blocks // blocks_per_thread(centers), MAX_PARTS))
+        self.part_sums = np.zeros((count, len(centers), points.dimensions + 2))
+        self.sums = self.part_sums[0] if count == 1 else self.part_sums[0].copy()
+        outputs = self.labels, self.distances
+        self.searches, self.tallies = [], []
+        for part, cut in enumerate(pairwise(blocks * n // count for n in range(count + 1))):
+            self.searches.append(searcher(values, centers, *outputs, *cut))
+            sums = self.summed_labels, self.part_sums[part]
+            self.tallies.append(
+                _tally.bind(values, points.weights, points.count, *outputs, *sums, *cut)
+            )
+        self.step = _move.bind(self.sums, locked, momentum, centers, steps, self.means, self.shifts)
 
-    def assign(self, given: Ints1 | None = None) -> float:
-        """Label the points, or take the `given` labels; update the sums and return the cost."""
-        points, labels, distances = self.points, self.labels, self.distances
-        if given is not None:
-            labels[: points.count] = given[: points.count]
+    def assign(self, search: bool = True) -> float:
+        """Label the points, bring the sums up to date, and return the cost."""
+        if search and len(self.tallies) == 1:  # The usual case, where every microsecond shows.
+            self.searches[0]()
+            return self.tallies[0]()
+        costs = [0.0] * len(self.tallies)
 
         def run(first: int, last: int) -> None:
             for part in range(first, last):
-                blocks = self.cuts[part : part + 2]
-                if given is None:
-                    self.searches[part].run(points.values, labels, distances, *blocks)
-                self.part_costs[part] = _tally(
-                    points.values, points.weights, points.count, labels, distances,
-                    self.summed_labels, self.part_sums[part], *blocks,
-                )  # fmt: skip
+                if search:
+                    self.searches[part]()
+                costs[part] = self.tallies[part]()
 
-        run_slices(run, len(self.searches))
-        if len(self.searches) > 1:
-            self.sums = self.part_sums.sum(axis=0)
-        return sum(self.part_costs)
+        run_slices(run, len(costs))
+        self.sums[:] = self.part_sums.sum(axis=0)
+        return sum(costs)
 
-    def move(self, momentum: float) -> float:
+    def adopt(self, labels: Ints1) -> None:
+        """Take these labels. The sums start again, since old ones keep old rounding errors."""
+        self.labels[: self.points.count] = labels[: self.points.count]
+        self.labels[self.points.count :] = 0
+        self.part_sums[:], self.summed_labels[:] = 0, -1
+        self.assign(search=False)
+
+    def move(self) -> float:
         """Step toward the means, and return the cost that reaching them saves."""
-        outputs = self.centers, self.steps, self.means, self.shifts
-        while (gain := _move(self.sums, self.locked, momentum, *outputs)) < 0:
+        while (gain := self.step()) < 0:
             self._fill_empty_clusters()
         return gain
 
@@ -133,14 +141,12 @@ class _State:
             labels[farthest] = empty
             sizes[biggest] -= self.points.weights[farthest]
             counts[biggest] -= 1
-        # Sums that a point has left keep its rounding error, so start them again.
-        self.part_sums[:], self.summed_labels[:] = 0, -1
-        self.assign(labels)
+        self.adopt(labels)
 
 
 @kernel
 def _tally(
-    values: Floats3,
+    values: Blocks,
     weights: Floats1,
     count: int,
     labels: Ints1,
@@ -217,7 +223,7 @@ def _move(
 
 @kernel
 def _residuals(
-    values: Floats3, centers: Floats2, labels: Ints1, distances: Floats1, start: int, stop: int
+    values: Blocks, centers: Floats2, labels: Ints1, distances: Floats1, start: int, stop: int
 ) -> None:
     dimensions = values.shape[1]
     for block in range(start, stop):

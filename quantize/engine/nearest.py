@@ -6,48 +6,42 @@ k-means clustering algorithm" (2002), and it is exact. Distances are sums of squ
 the faster-looking matrix product would lose them to cancellation far from the origin.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from quantize.engine.points import squared_distances
-from quantize.jit import LANES, Floats1, Floats2, Floats3, Ints1, inline, kernel, lanes
+from quantize.jit import LANES, Blocks, Floats1, Floats2, Ints1, inline, kernel, lanes
 from quantize.threads import run_slices
 
 # Pruning costs more than it saves with few centers, or in many dimensions, where boxes are loose.
-PRUNE_MIN_CENTERS = 13
+PRUNE_MIN_CENTERS = 72
 PRUNE_MAX_DIMENSIONS = 6
 # A center is dropped only when it loses by more than float32 rounding could explain.
 ROUNDING_MARGIN = 1.0001
 # Coordinate comparisons that make it worth waking a thread.
-THREAD_GRAIN = 4_000_000
+THREAD_GRAIN = 8_000_000
 # The rows of a search's `box`.
 LOW, HIGH, MIDDLE = 0, 1, 2
 
 
-class Search:
-    """Finds nearest centers. It owns scratch space, so each thread needs its own."""
-
-    def __init__(self, centers: Floats2) -> None:
-        count, dimensions = centers.shape
-        prunes = count >= PRUNE_MIN_CENTERS and dimensions <= PRUNE_MAX_DIMENSIONS
-        self.centers = centers
-        self._columns = np.empty((-(-count // LANES) * prunes, dimensions, LANES), np.float32)
-        self._box = np.empty((3, dimensions), np.float32)
-        self._candidates = np.empty(count + 3, np.int32)
-
-    def run(
-        self, values: Floats3, labels: Ints1, distances: Floats1, start: int, stop: int
-    ) -> None:
-        """Label the blocks from `start` to `stop`. Of equally near centers, the first wins."""
-        scratch = self._columns, self._box, self._candidates
-        _assign(values, self.centers, *scratch, labels, distances, start, stop)
+def searcher(
+    values: Blocks, centers: Floats2, labels: Ints1, distances: Floats1, start: int, stop: int
+) -> Callable[[], None]:
+    """A call that labels the blocks from `start` to `stop`. Of equal centers, the first wins."""
+    count, dimensions = centers.shape
+    prunes = count >= PRUNE_MIN_CENTERS and dimensions <= PRUNE_MAX_DIMENSIONS
+    columns = np.empty((-(-count // LANES) * prunes, dimensions, LANES), np.float32)
+    box, candidates = np.empty((3, dimensions), np.float32), np.empty(count + 3, np.int32)
+    return _assign.bind(values, centers, columns, box, candidates, labels, distances, start, stop)
 
 
-def nearest(values: Floats3, centers: Floats2) -> tuple[Ints1, Floats1]:
+def nearest(values: Blocks, centers: Floats2) -> tuple[Ints1, Floats1]:
     """The label and squared distance of every point in `values`, padding included."""
     labels = np.empty(len(values) * LANES, np.int32)
     distances = np.empty(len(labels), np.float32)
     run_slices(
-        lambda start, stop: Search(centers).run(values, labels, distances, start, stop),
+        lambda start, stop: searcher(values, centers, labels, distances, start, stop)(),
         len(values),
         blocks_per_thread(centers),
     )
@@ -57,13 +51,13 @@ def nearest(values: Floats3, centers: Floats2) -> tuple[Ints1, Floats1]:
 def blocks_per_thread(centers: Floats2) -> int:
     """The least number of blocks that keeps a thread busy for longer than it takes to wake."""
     count, dimensions = centers.shape
-    compared = min(count, 2 * PRUNE_MIN_CENTERS) if dimensions <= PRUNE_MAX_DIMENSIONS else count
+    compared = min(count, PRUNE_MIN_CENTERS) if dimensions <= PRUNE_MAX_DIMENSIONS else count
     return int(THREAD_GRAIN // (LANES * dimensions * compared) + 1)
 
 
 @inline
 def _prune(
-    values: Floats3, block: int, centers: Floats2, columns: Floats3, box: Floats2, kept: Ints1
+    values: Blocks, block: int, centers: Floats2, columns: Blocks, box: Floats2, kept: Ints1
 ) -> int:
     """Put the centers that can win in a block into `kept`, in order, and count them."""
     dimensions = values.shape[1]
@@ -77,7 +71,7 @@ def _prune(
     for group in range(columns.shape[0]):
         distance = squared_distances(columns, group, box, MIDDLE)
         numbers = lanes.where(distance < best, lanes.numbers() + group * LANES, numbers)
-        best = lanes.minimum(distance, best)
+        best = min(distance, best)
     pivot = lanes.lowest(lanes.where(best == lanes.lowest(best), numbers, centers.shape[0] - 1))
 
     count = 0
@@ -100,9 +94,9 @@ def _prune(
 
 @kernel
 def _assign(
-    values: Floats3,
+    values: Blocks,
     centers: Floats2,
-    columns: Floats3,  # scratch: the centers in blocks; empty to compare with every center
+    columns: Blocks,  # scratch: the centers in blocks; empty to compare with every center
     box: Floats2,  # scratch
     candidates: Ints1,  # scratch
     labels: Ints1,  # out
@@ -110,14 +104,15 @@ def _assign(
     start: int,
     stop: int,
 ) -> None:
-    count, dimensions = centers.shape
+    count, dimensions = centers.shape[0], values.shape[1]
     prunes = columns.shape[0] > 0
     for center in range(count):
         candidates[center] = center
     if prunes:
-        for slot in range(columns.size):
-            center, axis = divmod(slot, dimensions)
-            columns[center // LANES, axis, center % LANES] = centers[min(center, count - 1), axis]
+        for group in range(columns.shape[0]):
+            rows = min(lanes.numbers() + group * LANES, count - 1) * dimensions
+            for axis in range(dimensions):
+                lanes.store(lanes.gather(rows, centers, 0, axis), columns, group, axis)
 
     for block in range(start, stop):
         if prunes:
@@ -135,9 +130,9 @@ def _assign(
                 from_c, from_d = point - centers[c, axis], point - centers[d, axis]
                 to_a, to_b = to_a + from_a * from_a, to_b + from_b * from_b
                 to_c, to_d = to_c + from_c * from_c, to_d + from_d * from_d
-            label, best = lanes.where(to_a < best, a, label), lanes.minimum(to_a, best)
-            label, best = lanes.where(to_b < best, b, label), lanes.minimum(to_b, best)
-            label, best = lanes.where(to_c < best, c, label), lanes.minimum(to_c, best)
-            label, best = lanes.where(to_d < best, d, label), lanes.minimum(to_d, best)
+            label, best = lanes.where(to_a < best, a, label), min(to_a, best)
+            label, best = lanes.where(to_b < best, b, label), min(to_b, best)
+            label, best = lanes.where(to_c < best, c, label), min(to_c, best)
+            label, best = lanes.where(to_d < best, d, label), min(to_d, best)
         lanes.store(label, labels, block * LANES)
         lanes.store(best, distances, block * LANES)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quantize.jit import LANES, Floats1, Floats2, Floats3, Lanes, inline, lanes
+from quantize.jit import LANES, Blocks, Floats1, Floats2, Lanes, inline, lanes
 from quantize.threads import run_slices
 
 # Numbers to copy that make it worth waking a thread.
@@ -19,7 +19,7 @@ COPY_GRAIN = 200_000
 
 @dataclass(frozen=True)
 class Points:
-    values: Floats3  # (blocks, dimensions, LANES)
+    values: Blocks  # (blocks, dimensions, LANES)
     weights: Floats1  # (blocks * LANES,)
     count: int
 
@@ -28,7 +28,7 @@ class Points:
         return cls.of_blocks(to_blocks(rows), len(rows), weights)
 
     @classmethod
-    def of_blocks(cls, values: Floats3, count: int, weights: NDArray[Any] | None) -> "Points":
+    def of_blocks(cls, values: Blocks, count: int, weights: NDArray[Any] | None) -> "Points":
         padded = np.zeros(len(values) * LANES, np.float32)
         padded[:count] = 1 if weights is None else weights
         return cls(values, padded, count)
@@ -47,7 +47,7 @@ class Points:
         return Points.of_blocks(self.values, self.count, weights[: self.count])
 
 
-def to_blocks(rows: NDArray[Any]) -> Floats3:
+def to_blocks(rows: NDArray[Any]) -> Blocks:
     count, dimensions = rows.shape
     whole, rest = divmod(count, LANES)
     blocks = np.empty((whole + (rest > 0), dimensions, LANES), np.float32)
@@ -63,12 +63,12 @@ def to_blocks(rows: NDArray[Any]) -> Floats3:
     return blocks
 
 
-def to_rows(blocks: Floats3, count: int) -> Floats2:
+def to_rows(blocks: Blocks, count: int) -> Floats2:
     return np.ascontiguousarray(blocks.transpose(0, 2, 1).reshape(-1, blocks.shape[1])[:count])
 
 
 @inline
-def squared_distances(blocks: Floats3, block: int, rows: Floats2, row: int) -> Lanes:
+def squared_distances(blocks: Blocks, block: int, rows: Floats2, row: int) -> Lanes:
     """From each point of one block to one row."""
     total = lanes.full(0.0)
     for axis in range(blocks.shape[1]):

@@ -13,15 +13,16 @@ import numpy as np
 from quantize.engine.lloyd import Clustering, Stop, lloyd
 from quantize.engine.points import Points, squared_distances
 from quantize.engine.seeding import uniform
-from quantize.jit import LANES, Floats1, Floats2, Floats3, Ints1, kernel, lanes
+from quantize.jit import LANES, Blocks, Doubles2, Floats1, Floats2, Ints1, kernel, lanes
 
 # The share of the centers that the first round moves. It shrinks after each round that fails.
 FIRST_MOVES = 0.1
 SHRINK = 0.6
 # The halves of a split start this share of the way toward, and away from, its farthest point.
-SPLIT_REACH = 0.2
-# After a failure the same move would fail again, so costs are scaled at random by up to this.
-SHUFFLE = 1.0
+SPLIT_REACH = 0.25
+# After a failure the same move would fail again, so costs are scaled at random: by up to
+# one more time their size for each failure in a row, up to this many.
+MOST_SHUFFLES = 3
 
 
 def refine(
@@ -31,93 +32,92 @@ def refine(
     best, count = start, len(start.centers)
     if count - locked < 2 or count < 3:
         return best
-    moves, failures = FIRST_MOVES * count, 0
+    moves, failures, survey = FIRST_MOVES * count, 0, None
     for _ in range(rounds):
         if best.cost == 0:
             break
-        luck = 1 + min(failures, 3) * SHUFFLE * uniform(random, 2 * count).reshape(2, count)
-        centers = _exchange(points, best, max(1, round(moves)), luck, locked)
-        trial = lloyd(points, centers, stop, locked)
+        survey = survey or Survey(points, best)
+        luck = 1 + min(failures, MOST_SHUFFLES) * uniform(random, 2 * count).reshape(2, count)
+        trial = lloyd(points, survey.exchanged(max(1, round(moves)), luck, locked), stop, locked)
         if trial.cost < best.cost:
-            best, failures = trial, 0
+            best, failures, survey = trial, 0, None
         else:
             moves, failures = moves * SHRINK, failures + (moves < 2)
     return best
 
 
-def cluster_errors(points: Points, clustering: Clustering) -> tuple[Floats1, Ints1]:
-    """For each cluster, its cost and the number of its farthest point."""
-    errors, reaches = np.zeros((2, len(clustering.centers)), np.float32)
-    farthest = np.zeros(len(errors), np.int32)
-    members = clustering.labels[: points.count]
-    _survey(points.weights, members, clustering.distances, errors, reaches, farthest)
-    return errors, farthest
+class Survey:
+    """For each cluster: its error, its farthest point, and the merge that costs it least."""
 
+    def __init__(self, points: Points, clustering: Clustering) -> None:
+        self._points, self._centers, self._weights = points, clustering.centers, clustering.weights
+        count = len(self._centers)
+        self.errors: Floats1 = np.zeros(count, np.float32)
+        self.merge_costs: Floats1 = np.zeros(count, np.float32)
+        reaches = np.zeros(count, np.float32)
+        self._farthest, self._partners = np.zeros(count, np.int32), np.zeros(count, np.int32)
+        labels, clusters = (
+            clustering.labels[: points.count],
+            Points.of(self._centers, self._weights),
+        )
+        _survey(
+            points.weights, labels, clustering.distances, self.errors, reaches, self._farthest,
+            self._centers, clusters.values, clusters.weights, self.merge_costs, self._partners,
+        )  # fmt: skip
 
-def _cheapest_merges_of(clusters: Points) -> tuple[Floats1, Ints1]:
-    """For each cluster, the least that merging it with another adds to the cost, and that other."""
-    costs, partners = np.empty(clusters.count, np.float32), np.empty(clusters.count, np.int32)
-    _cheapest_merges(clusters.rows(), clusters.values, clusters.weights, costs, partners)
-    return costs, partners
+    def exchanged(self, moves: int, luck: Doubles2, locked: int) -> Floats2:
+        """The centers after up to `moves` merges and splits. No cluster is in two of them."""
+        centers, weights = self._centers.copy(), self._weights
+        taken: set[int] = set()
+        splits = (each for each in (-self.errors * luck[0]).argsort().tolist() if each not in taken)
+        for freed in (self.merge_costs * luck[1]).argsort().tolist():
+            kept = int(self._partners[freed])
+            if freed < locked or freed in taken or kept in taken:
+                continue
+            taken |= {freed, kept}
+            halved = next(splits, None)
+            # A split cannot save more than the cluster's whole error.
+            if halved is None or (len(taken) > 2 and self.merge_costs[freed] > self.errors[halved]):
+                break
+            taken.add(halved)
+            share = weights[freed] / (weights[freed] + weights[kept])
+            centers[kept] += (centers[freed] - centers[kept]) * share
+            reach = (self._points.rows(self._farthest[halved]) - centers[halved]) * SPLIT_REACH
+            centers[freed] = centers[halved] + reach
+            centers[halved] -= reach
+            if len(taken) == 3 * moves:
+                break
+        centers[:locked] = self._centers[:locked]
+        return centers
 
 
 def gaps(centers: Floats2) -> Floats1:
     """The distance from each center to the nearest other one; infinite if there is none."""
-    return np.sqrt(2 * _cheapest_merges_of(Points.of(centers))[0])
-
-
-def _exchange(
-    points: Points, clustering: Clustering, moves: int, luck: np.ndarray, locked: int
-) -> Floats2:
-    centers, weights = clustering.centers.copy(), clustering.weights
-    errors, farthest = cluster_errors(points, clustering)
-    costs, partners = _cheapest_merges_of(Points.of(centers, weights))
-
-    # Each cluster takes part in one move at most.
-    taken: set[int] = set()
-    splits = (each for each in np.argsort(-errors * luck[0]).tolist() if each not in taken)
-    chosen = []
-    for merged in np.argsort(costs * luck[1]).tolist():
-        pair = {merged, int(partners[merged])}
-        if merged >= locked and not pair & taken:
-            taken |= pair
-            if (split := next(splits, None)) is None:
-                break
-            taken.add(split)
-            chosen.append((merged, partners[merged], split))
-            if len(chosen) == moves:
-                break
-
-    freed, kept, halved = np.array(chosen).T
-    share = weights[freed] / (weights[freed] + weights[kept])
-    centers[kept] += (centers[freed] - centers[kept]) * share[:, None]
-    reach = (points.rows(farthest[halved]) - centers[halved]) * SPLIT_REACH
-    centers[freed] = centers[halved] + reach
-    centers[halved] -= reach
-    centers[:locked] = clustering.centers[:locked]
-    return centers
+    labels, ones = np.arange(len(centers), dtype=np.int32), np.ones(len(centers), np.float32)
+    alone = Clustering(centers, labels, ones * 0, ones, cost=0.0)
+    return np.sqrt(2 * Survey(Points.of(centers), alone).merge_costs)
 
 
 @kernel
 def _survey(
-    weights: Floats1,
+    point_weights: Floats1,
     labels: Ints1,
     distances: Floats1,
     errors: Floats1,  # out
-    reaches: Floats1,  # out
+    reaches: Floats1,  # scratch
     farthest: Ints1,  # out
+    centers: Floats2,
+    columns: Blocks,  # The centers again.
+    weights: Floats1,
+    costs: Floats1,  # out
+    partners: Ints1,  # out
 ) -> None:
     for point in range(labels.shape[0]):
         cluster = labels[point]
-        errors[cluster] += weights[point] * distances[point]
+        errors[cluster] += point_weights[point] * distances[point]
         if distances[point] >= reaches[cluster]:
             reaches[cluster], farthest[cluster] = distances[point], point
 
-
-@kernel
-def _cheapest_merges(
-    centers: Floats2, columns: Floats3, weights: Floats1, costs: Floats1, partners: Ints1
-) -> None:
     count = centers.shape[0]
     for cluster in range(count):
         best, partner = lanes.full(np.inf), lanes.full(0)

@@ -8,7 +8,7 @@ from random import Random
 import numpy as np
 
 from quantize.engine.points import Points, squared_distances
-from quantize.jit import LANES, Doubles1, Doubles2, Floats1, Floats2, Floats3, kernel, lanes
+from quantize.jit import LANES, Blocks, Doubles1, Doubles2, Floats1, Floats2, kernel, lanes
 
 CANDIDATES = 3  # As in OpenCV.
 
@@ -32,7 +32,7 @@ def uniform(random: Random, count: int) -> Doubles1:
 
 @kernel
 def _seed(
-    values: Floats3,
+    values: Blocks,
     weights: Floats1,
     draws: Doubles2,
     known: int,
@@ -70,7 +70,7 @@ def _seed(
             for block in range(blocks):
                 first = block * LANES
                 own = squared_distances(values, block, centers, center) * lanes.load(weights, first)
-                cost = lanes.minimum(own, lanes.load(costs, first))
+                cost = min(own, lanes.load(costs, first))
                 totals += cost
                 if records:
                     lanes.store(cost, costs, first)

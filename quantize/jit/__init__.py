@@ -10,14 +10,15 @@ import ctypes
 import os
 import threading
 from collections.abc import Callable
-from functools import cache, wraps
-from typing import Annotated, Any, ParamSpec, TypeVar, get_args
+from functools import partial
+from typing import Annotated, Any, Generic, ParamSpec, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 # C-contiguous arrays; the digit is the number of axes.
 Bytes1 = Annotated[NDArray[np.uint8], np.uint8, 1]
+Shorts1 = Annotated[NDArray[np.uint16], np.uint16, 1]
 Ints1 = Annotated[NDArray[np.int32], np.int32, 1]
 Ints2 = Annotated[NDArray[np.int32], np.int32, 2]
 Longs1 = Annotated[NDArray[np.int64], np.int64, 1]
@@ -30,6 +31,10 @@ Doubles2 = Annotated[NDArray[np.float64], np.float64, 2]
 # Values in one SIMD vector: two AVX-512 registers, four of AVX2 or eight of NEON.
 LANES = 32
 Lanes = Any
+# Points, as (blocks, dimensions, LANES). All such arrays in one call have the same dimensions.
+Blocks = Annotated[NDArray[np.float32], np.float32, 3, "blocks"]
+# Colors have three or four, and get code of their own, with the loops over axes unrolled.
+UNROLLED_DIMENSIONS = (3, 4)
 # Inside a kernel this name is the module `simd`, which cannot be imported without Numba.
 lanes: Any = None
 
@@ -39,7 +44,7 @@ on_compile: list[Callable[[], object]] = []
 Parameters = ParamSpec("Parameters")
 Returned = TypeVar("Returned")
 
-_C_TYPES = {int: ctypes.c_int64, float: ctypes.c_double, None: None}
+_C_TYPES: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double, None: None}
 _building = threading.RLock()
 if hasattr(os, "register_at_fork"):  # A child must not inherit a compiler in mid-work.
     os.register_at_fork(
@@ -55,47 +60,55 @@ def inline(function: Callable[Parameters, Returned]) -> Callable[Parameters, Ret
     return function
 
 
-def kernel(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
-    """Run `function` as machine code. Arguments are positional."""
-    *parameters, returned = function.__annotations__.values()
-    arrays = [
-        (position, np.dtype(get_args(parameter)[1]), get_args(parameter)[2])
-        for position, parameter in enumerate(parameters)
-        if parameter not in _C_TYPES
-    ]
-    c_types = [_C_TYPES.get(parameter, ctypes.py_object) for parameter in parameters]
+class Kernel(Generic[Parameters, Returned]):
+    """A function that runs as machine code. Arguments are positional."""
 
-    @cache
-    def native() -> Any:
-        with _building:
-            return _build(function, ctypes.CFUNCTYPE(_C_TYPES[returned], *c_types))  # type: ignore[arg-type]
+    def __init__(self, function: Callable[Parameters, Returned]) -> None:
+        self._function, self._builds = function, dict[int, Any]()
+        kinds = [get_args(kind) for kind in function.__annotations__.values()]
+        self._arrays = [(at, np.dtype(kind[1]), kind[2]) for at, kind in enumerate(kinds) if kind]
+        self._blocks = next((at for at, kind in enumerate(kinds) if "blocks" in kind), None)
 
-    @wraps(function)
-    def call(*arguments: Any) -> Any:
-        for position, dtype, axes in arrays:
+    def __call__(self, *arguments: Parameters.args, **_: Parameters.kwargs) -> Returned:
+        return self._checked(arguments)(*arguments)
+
+    def bind(self, *arguments: Parameters.args, **_: Parameters.kwargs) -> Callable[[], Returned]:
+        """The call, checked once, for a loop to repeat."""
+        return partial(self._checked(arguments), *arguments)
+
+    def _checked(self, arguments: tuple[Any, ...]) -> Callable[..., Returned]:
+        for position, dtype, axes in self._arrays:
             array = arguments[position]
             if array.dtype != dtype or array.ndim != axes or not array.flags.c_contiguous:
-                raise TypeError(f"{function.__name__} got the wrong array at position {position}")
-        return native()(*arguments)
+                raise TypeError(f"{self._function.__name__} got a wrong array at {position}")
+        dimensions = 0 if self._blocks is None else arguments[self._blocks].shape[1]
+        variant = dimensions if dimensions in UNROLLED_DIMENSIONS else 0
+        if variant not in self._builds:
+            with _building:
+                self._builds[variant] = self._builds.get(variant) or _build(self._function, variant)
+        return self._builds[variant]  # type: ignore[no-any-return]
 
-    return call  # type: ignore[return-value]
+
+kernel = Kernel
 
 
-@cache
-def _build(function: Callable[..., Any], prototype: Any) -> Any:
+def _build(function: Callable[..., Any], dimensions: int) -> Any:
     from quantize.jit import store
 
     if os.environ.get("NUMBA_BOUNDSCHECK") == "1":
         from quantize.jit.compiler import to_numba
 
         return to_numba(function)
-    name = f"{function.__module__}.{function.__name__}"
+    name = f"{function.__module__}.{function.__name__}.{dimensions}"
     code = store.read(name)
     if code is None:
         for notify in on_compile:
             notify()
         from quantize.jit.compiler import to_object_code
 
-        code = to_object_code(function, name)
+        code = to_object_code(function, name, dimensions)
         store.write(name, code)
-    return prototype(store.link(name, code))
+    *parameters, returned = (
+        _C_TYPES.get(kind, ctypes.py_object) for kind in function.__annotations__.values()
+    )
+    return ctypes.CFUNCTYPE(returned, *parameters)(store.link(name, code))

@@ -1,6 +1,9 @@
 """From a Python function to an object file that needs nothing of Numba to run."""
 
+import ast
+import inspect
 import re
+import textwrap
 from collections.abc import Callable
 from functools import cache
 from types import FunctionType
@@ -11,7 +14,7 @@ from llvmlite import binding, ir
 from numba import types
 from numba.extending import intrinsic
 
-from quantize.jit import simd, store
+from quantize.jit import LANES, simd, store
 
 # Division by zero gives infinity, so no kernel has a path that raises.
 FLAGS = {"error_model": "numpy"}
@@ -23,28 +26,46 @@ TRAP = r"define internal \1 { store volatile i8 0, ptr null unreachable }"
 
 @cache
 def to_numba(function: Callable[..., Any]) -> Any:
-    """`function` as a Numba function that sees `lanes` and the inline functions it calls."""
-    scope = {**function.__globals__, "lanes": simd}
-    for name in function.__code__.co_names:
-        if isinstance(scope.get(name), FunctionType) and hasattr(scope[name], "inline"):
-            scope[name] = to_numba(scope[name])
-    copy = FunctionType(function.__code__, scope, function.__name__)
+    copy = FunctionType(function.__code__, _scope(function), function.__name__)
     return numba.njit(inline="always", nogil=True, **FLAGS)(copy)
 
 
-def to_object_code(function: Callable[..., Any], name: str) -> bytes:
+def _scope(function: Callable[..., Any]) -> dict[str, Any]:
+    """The globals that Numba sees. Its own `min` and `max` would each be compiled anew."""
+    scope = {**function.__globals__, "lanes": simd, "min": simd.minimum, "max": simd.maximum}
+    for name in function.__code__.co_names:
+        if isinstance(scope.get(name), FunctionType) and hasattr(scope[name], "inline"):
+            scope[name] = to_numba(scope[name])
+    return scope
+
+
+def _taking_array_objects(function: Callable[..., Any], dimensions: int) -> Any:
+    """`function`, starting with a line for each array that opens it from a raw pointer.
+
+    A wrapper would do the same, but Numba takes half as long again to inline into one.
+    """
+    scope = _scope(function) | {"carray": numba.carray}
+    tree: Any = ast.parse(textwrap.dedent(inspect.getsource(function)))
+    definition = tree.body[0]
+    definition.decorator_list = []
+    for parameter in definition.args.args:
+        name = parameter.arg
+        if kind := get_args(function.__annotations__[name]):
+            known = (0, dimensions, LANES) if "blocks" in kind else (0,) * kind[2]
+            scope[f"open_{name}"], parameter.arg = _array_opener(kind[1], known), f"raw_{name}"
+            definition.body[:0] = ast.parse(f"{name} = carray(*open_{name}(raw_{name}))").body
+    exec(compile(tree, function.__name__, "exec"), scope)
+    return scope[function.__name__]
+
+
+def to_object_code(function: Callable[..., Any], name: str, dimensions: int) -> bytes:
     """An object file with one C function, `name`, that takes arrays as Python objects."""
-    *parameters, returned = function.__annotations__.values()
-    scope = {"kernel": to_numba(function), "carray": numba.carray}
-    names = [f"argument{position}" for position in range(len(parameters))]
-    values = list(names)
-    for position, parameter in enumerate(parameters):
-        if parameter not in SCALARS:
-            scope[f"open{position}"] = _array_opener(*get_args(parameter)[1:])
-            values[position] = f"carray(*open{position}({names[position]}))"
-    entry = eval(f"lambda {', '.join(names)}: kernel({', '.join(values)})", scope)
-    signature = SCALARS[returned](*(SCALARS.get(each, types.voidptr) for each in parameters))
-    compiled = numba.cfunc(signature, **FLAGS)(entry)
+    *parameters, returned = (
+        SCALARS.get(kind, types.voidptr) for kind in function.__annotations__.values()
+    )
+    compiled = numba.cfunc(returned(*parameters), **FLAGS)(
+        _taking_array_objects(function, dimensions)
+    )
 
     module = binding.parse_assembly(RUNTIME_DECLARATION.sub(TRAP, compiled.inspect_llvm()))
     for symbol in [*module.functions, *module.global_variables]:
@@ -61,13 +82,14 @@ def to_object_code(function: Callable[..., Any], name: str) -> bytes:
 
 
 @cache
-def _array_opener(dtype: Any, axes: int) -> Any:
+def _array_opener(dtype: Any, known: tuple[int, ...]) -> Any:
     """Reads an array object's data and shape, as PyArray_DATA and PyArray_DIMS of NumPy's C API.
 
-    Asking for them from Python would take longer than many kernels run.
+    Asking for them from Python would take longer than many kernels run. A length in `known`
+    that is not 0 is compiled in.
     """
     opened = types.Tuple(
-        [types.CPointer(numba.from_dtype(dtype)), types.UniTuple(types.intp, axes)]
+        [types.CPointer(numba.from_dtype(dtype)), types.UniTuple(types.intp, len(known))]
     )
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -76,6 +98,10 @@ def _array_opener(dtype: Any, axes: int) -> Any:
         layout = ir.LiteralStructType([header, data_type, ir.IntType(32), shape_type.as_pointer()])
         fields = builder.load(builder.bitcast(arguments[0], layout.as_pointer()))
         data, shape = builder.extract_value(fields, 1), builder.extract_value(fields, 3)
-        return context.make_tuple(builder, opened, [data, builder.load(shape)])
+        lengths = builder.load(shape)
+        for axis, length in enumerate(known):
+            if length:
+                lengths = builder.insert_value(lengths, lengths.type.element(length), axis)
+        return context.make_tuple(builder, opened, [data, lengths])
 
     return intrinsic(lambda typing, array: (opened(array), emit))

@@ -154,16 +154,31 @@ def where(call: Call) -> Any:
     return call.builder.select(call.values[0], *call.operands(1)[1])
 
 
-@_operation(lambda *kinds: FLOATS)
+def _either(first: Any, second: Any) -> Any:
+    if isinstance(first, Vector) or isinstance(second, Vector):
+        return _common(first, second)
+    if first == second:
+        return types.unliteral(first)
+    return types.float64 if _common(first, second) == FLOATS else types.int64
+
+
+def _extreme(call: Call, comparison: str) -> Any:
+    kind = _either(*call.types)
+    convert = call.vector if isinstance(kind, Vector) else call.scalar
+    first, second = convert(0, kind), convert(1, kind)
+    compare = call.builder.fcmp_ordered if _common(kind) == FLOATS else call.builder.icmp_signed
+    return call.builder.select(compare(comparison, first, second), first, second)
+
+
+@_operation(_either)
 def minimum(call: Call) -> Any:
-    first, second = call.operands()[1]
-    return call.builder.select(call.builder.fcmp_ordered("<", first, second), first, second)
+    """What `min` means in a kernel, for two vectors or two signed scalars."""
+    return _extreme(call, "<")
 
 
-@_operation(lambda *kinds: FLOATS)
+@_operation(_either)
 def maximum(call: Call) -> Any:
-    first, second = call.operands()[1]
-    return call.builder.select(call.builder.fcmp_ordered(">", first, second), first, second)
+    return _extreme(call, ">")
 
 
 @_operation(lambda values: FLOATS)
@@ -207,11 +222,6 @@ def bits(call: Call) -> Any:
 def first_bit(call: Call) -> Any:
     """The position of the lowest set bit."""
     return call.builder.cttz(call.values[0], ir.IntType(1)(1))
-
-
-@_operation(lambda number: types.int64)
-def bit_length(call: Call) -> Any:
-    return call.builder.sub(INT64(64), call.builder.ctlz(call.values[0], ir.IntType(1)(0)))
 
 
 def _operator(functions: list[Any], instruction: str) -> None:

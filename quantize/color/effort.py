@@ -1,0 +1,37 @@
+"""How much work a fit may do."""
+
+from dataclasses import dataclass
+
+from quantize.engine.lloyd import Stop
+
+# Past this many colors the error nears that of 8-bit rounding, and more work buys little.
+FULL_EFFORT_COLORS = 512
+
+
+@dataclass(frozen=True)
+class Effort:
+    samples: int  # Pixels in the histogram.
+    coarse_cells: int  # Points that the search runs on.
+    rounds: int  # Of refinement.
+    settle: Stop  # Lloyd's run in each of them.
+    fine_cells: int  # Points that the last run of Lloyd is on.
+    polish: Stop
+
+
+def effort_for(name: str, space: str, count: int) -> Effort:
+    """Sizes are a base and an amount for each color: the least that did not raise the error."""
+    k = min(count, FULL_EFFORT_COLORS)
+    if name == "fast":
+        cells = 512 + 12 * k
+        return Effort(4_000 + 40 * k, cells, 0, Stop(8, gain=3e-3), cells, Stop(1))
+    if name == "best":
+        settle, polish = Stop(30, gain=1e-4), Stop(60, gain=1e-5)
+        return Effort(
+            400_000, 6_000 + 120 * k, 60 if k > 32 else 120, settle, 100_000 + 200 * k, polish
+        )
+    if space == "perceptual":
+        settle, polish = Stop(12, gain=1.5e-3), Stop(8, gain=5e-4)
+        return Effort(16_000 + 220 * k, 1_000 + 20 * k, 5, settle, 3_000 + 90 * k, polish)
+    # Eyes do not see the last percent of error, but the plain spaces are chosen for their figure.
+    settle, polish = Stop(16, gain=3e-4), Stop(20, gain=1e-4)
+    return Effort(32_000 + 800 * k, 1_200 + 70 * k, 12, settle, 8_000 + 250 * k, polish)

@@ -6,13 +6,13 @@ The command line reads this module to build its help, so it imports nothing slow
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
 from quantize.errors import OptionError
+from quantize.units import parse_size
 
 SpaceName = Literal["perceptual", "srgb", "lab", "mahalanobis"]
 EffortName = Literal["fast", "normal", "best"]
@@ -24,8 +24,6 @@ MAX_COLORS = 4096
 # The cap on a budget's search when no k is given: the most that an indexed file holds.
 DEFAULT_BUDGET_COLORS = 256
 DEFAULT_MAX_PIXELS = 500_000_000
-
-_SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 
 
 @dataclass(frozen=True)
@@ -74,7 +72,7 @@ class Options:
 
     @property
     def max_bytes(self) -> int | None:
-        return None if self.max_size is None else _parse_size(self.max_size)
+        return None if self.max_size is None else parse_size(self.max_size)
 
     @property
     def color_count(self) -> int:
@@ -108,7 +106,7 @@ class Options:
         _check_number("max-error", self.max_error, math.inf)
         _check_number("dither-strength", self.dither_strength, 1)
         if self.max_size is not None:
-            _parse_size(self.max_size)
+            parse_size(self.max_size)
         _check_choice("space", self.space, SpaceName)
         _check_choice("effort", self.effort, EffortName)
         _check_choice("dither", self.dither, DitherName)
@@ -157,10 +155,3 @@ def _check_number(name: str, value: Any, high: float) -> None:
 def _check_choice(name: str, value: Any, choices: Any) -> None:
     if value not in get_args(choices):
         raise OptionError(f"{name} must be one of {', '.join(get_args(choices))}, not {value!r}")
-
-
-def _parse_size(size: int | str) -> int:
-    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) *((?:[kmg]i?)?)b?", str(size).strip().lower())
-    if not match or (count := round(float(match[1]) * _SIZE_UNITS[match[2]])) < 1:
-        raise OptionError(f"max-size must be a size such as 200KB or 1.5MB, not {size!r}")
-    return count

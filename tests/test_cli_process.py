@@ -190,3 +190,12 @@ def test_a_corrupt_tiff_is_one_line():
     ran = spawn("codes.tif", "samples.tif", "-q", text=True)
     names = [line.split(": ")[:2] for line in ran.stderr.splitlines()]
     assert names == [["quantize", "codes.tif"], ["quantize", "samples.tif"]]
+
+
+def test_a_warm_run_loads_none_of_the_slow_libraries():
+    script = (
+        "import sys; from quantize.cli.app import run; run([sys.argv[1], '-k', '4', '-qf']);"
+        "print({'numba', 'pydantic', 'rich', 'concurrent.futures'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", script, picture("a.png")]
+    assert [subprocess.check_output(command, text=True) for _ in range(2)][1] == "set()\n"

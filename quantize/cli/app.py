@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from itertools import groupby
 from typing import Any
@@ -15,6 +17,8 @@ from quantize.errors import OptionError, QuantizeError
 
 FAILED, WRONG_USAGE = 1, 2
 HELP_WIDTH = 100
+# How to read a value, by its name in the help.
+NUMBERS = {"N": int, "N|auto": int, "E": float, "X": float}
 
 COMMANDS: dict[str, Callable[..., Any]] = {
     "quantize": commands.reduce,
@@ -25,6 +29,11 @@ COMMANDS: dict[str, Callable[..., Any]] = {
 
 class _SectionedCommand(TyperCommand):
     """Plain help in sections. Typer has them only through Rich, which is slow to load."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        for parameter in self.get_params(ctx):
+            vars(parameter)["process_value"] = partial(_plain_value, parameter)
+        return super().parse_args(ctx, args)
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return [str(self.params[0].metavar), "[OPTIONS]"]
@@ -45,6 +54,16 @@ def build(name: str) -> Any:
     settings = {"help_option_names": ["-h", "--help"], "max_content_width": HELP_WIDTH}
     app.command(cls=_SectionedCommand, context_settings=settings)(COMMANDS[name])
     return typer.main.get_command(app)
+
+
+def _plain_value(parameter: Any, context: Any, value: Any) -> Any:
+    """A value for `Options` to check. Typer's checks load Pydantic, a third of a whole run."""
+    if (parameter.callback and value) or (parameter.required and not value):
+        return type(parameter).process_value(parameter, context, value)
+    if isinstance(value, str) and parameter.metavar in NUMBERS:
+        with suppress(ValueError):
+            return NUMBERS[parameter.metavar](value)
+    return list(value) if isinstance(value, tuple) else value
 
 
 def run(arguments: Sequence[str] | None = None, loaded: Callable[[], None] | None = None) -> int:

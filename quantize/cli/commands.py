@@ -57,7 +57,7 @@ def reduce(
       quantize palette INPUT...                      print or save a palette
       quantize sweep INPUT                           compare numbers of colors
     """
-    keywords = locals() | {"k": _number_or_text(k)}
+    keywords = locals()
     del keywords["version"]
     return "reduce", keywords
 
@@ -87,7 +87,7 @@ def palette(
       quantize palette photo.jpg -k 6
       quantize palette sprites -r -k 32 -o game.gpl
     """
-    return "palette", locals() | {"k": _number_or_text(k)}
+    return "palette", locals()
 
 
 def sweep(
@@ -118,11 +118,3 @@ def sweep(
       quantize sweep photo.jpg -k 2-8,16,32 -o sheet.png
     """
     return "sweep", locals()
-
-
-def _number_or_text(text: str | None) -> int | str | None:
-    """Text that is no number is passed on, for `Options` to accept ("auto") or to refuse."""
-    try:
-        return None if text is None else int(text)
-    except ValueError:
-        return text

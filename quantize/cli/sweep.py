@@ -8,13 +8,14 @@ from typing import Any
 from quantize.batch import Outcome
 from quantize.batch.inputs import as_paths, read_source
 from quantize.cli.progress import showing_progress
-from quantize.cli.terminal import BOLD, FAINT, complain, has_color, print_json, size, styled, swatch
+from quantize.cli.terminal import BOLD, FAINT, complain, has_color, print_json, styled, swatch
 from quantize.errors import OptionError, QuantizeError
 from quantize.formats.files import write_file
 from quantize.formats.opening import open_file
 from quantize.formats.writing import format_of_path
 from quantize.options import MAX_COLORS
 from quantize.sweeping import Sweep, sweep
+from quantize.units import size_text
 
 # The cells that each palette is stretched or thinned to on a terminal.
 STRIP_WIDTH = 32
@@ -75,7 +76,7 @@ def _parse_counts(text: str) -> list[int]:
 def _show(found: Sweep) -> None:
     print(styled(f"{'k':>4} {'delta_e':>8} {'mse':>9} {'size':>9}", FAINT, sys.stdout))
     for row in found.rows:
-        line = f"{row.k:4} {row.delta_e:8.2f} {row.mse:9.1f} {size(row.bytes):>9}"
+        line = f"{row.k:4} {row.delta_e:8.2f} {row.mse:9.1f} {size_text(row.bytes):>9}"
         strip = f"  {_strip(row.palette.hex)}" if has_color(sys.stdout) else ""
         if row.k == found.elbow:
             line, strip = styled(line, BOLD, sys.stdout), f"{strip}  <- elbow"

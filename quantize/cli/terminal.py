@@ -5,6 +5,8 @@ import re
 import sys
 from typing import TextIO
 
+from quantize.units import size_text
+
 BOLD, FAINT, RED, YELLOW = "1", "2", "31", "33"
 ERASE_LINE = "\r\x1b[K"
 
@@ -51,17 +53,8 @@ def swatch(color: str, text: str) -> str:
     return f"\x1b[48;2;{red};{green};{blue};38;2;{ink}m{text}\x1b[0m"
 
 
-def size(count: float) -> str:
-    """Bytes to three digits, in the decimal units that --max-size takes."""
-    units = ["B", "kB", "MB", "GB", "TB"]
-    while round(count) >= 1000 and len(units) > 1:
-        count /= 1000
-        del units[0]
-    return f"{count:.3g} {units[0]}"
-
-
 def size_change(before: int, after: int) -> str:
-    return f"{size(before)} -> {size(after)} ({after / before - 1:+.0%})"
+    return f"{size_text(before)} -> {size_text(after)} ({after / before - 1:+.0%})"
 
 
 def counted(count: int, noun: str) -> str:

@@ -16,6 +16,7 @@ class Effort:
     settle: Stop  # Lloyd's run in each of them.
     fine_cells: int  # Points that the last run of Lloyd is on.
     polish: Stop
+    weighs_texture: bool = True  # Else every pixel counts the same, for a lower MSE.
 
 
 def effort_for(name: str, space: str, count: int) -> Effort:
@@ -23,12 +24,13 @@ def effort_for(name: str, space: str, count: int) -> Effort:
     k = min(count, FULL_EFFORT_COLORS)
     if name == "fast":
         cells = 512 + 12 * k
-        return Effort(4_000 + 40 * k, cells, 0, Stop(8, gain=3e-3), cells, Stop(1))
+        return Effort(
+            4_000 + 40 * k, cells, 0, Stop(8, gain=3e-3), cells, Stop(1), weighs_texture=False
+        )
     if name == "best":
         settle, polish = Stop(30, gain=1e-4), Stop(60, gain=1e-5)
-        return Effort(
-            400_000, 6_000 + 120 * k, 60 if k > 32 else 120, settle, 100_000 + 200 * k, polish
-        )
+        coarse = min(2_000 + 380 * k, 40_000 + 40 * k)
+        return Effort(400_000, coarse, 32, settle, 100_000 + 200 * k, polish)
     if space == "perceptual":
         settle, polish = Stop(12, gain=1.5e-3), Stop(8, gain=5e-4)
         return Effort(16_000 + 220 * k, 1_000 + 20 * k, 5, settle, 3_000 + 90 * k, polish)

@@ -40,7 +40,8 @@ class Recipe:
     dithered: bool
 
     def points(self, histogram: Histogram) -> Points:
-        weights = histogram.weights[SALIENCE if self.perceptual else PIXELS]
+        salient = self.perceptual and self.effort.weighs_texture
+        weights = histogram.weights[SALIENCE if salient else PIXELS]
         return Points.of_blocks(self.space.blocks(histogram.colors), len(weights), weights)
 
 

@@ -10,6 +10,8 @@ from typing import Any, Protocol
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from quantize.units import size_text
+
 PAPER, CARD, RULE = "#f3f2ef", "#ffffff", "#e2e0db"
 INK, MUTED, ACCENT, TINT = "#1f2430", "#6f7480", "#e2553d", "#eef1f6"
 CHECKER_GRAYS, CHECKER_SIZE = (255, 226), 8
@@ -120,7 +122,7 @@ def _card(row: Row, picture: Image.Image, size: tuple[int, int], is_elbow: bool)
     baseline = height - PADDING - 3
     title = "1 color" if row.k == 1 else f"{row.k} colors"
     panel.text(PADDING, baseline, title, 18, ACCENT if is_elbow else INK, "ls")
-    figures = f"error {row.delta_e:.2f}  ·  {_size_text(row.bytes)}"
+    figures = f"error {row.delta_e:.2f}  ·  {size_text(row.bytes)}"
     panel.text(width - PADDING, baseline, figures, 13, MUTED, "rs")
     card = panel.finish()
     card.paste(picture, ((width - picture.width) // 2, PADDING))
@@ -171,9 +173,3 @@ def _grid_levels(highest: float) -> list[float]:
         unit * times for times in (1, 2, 5, 10) if highest / unit <= times * MOST_GRID_LINES
     )
     return [step * number for number in range(math.ceil(highest / step) + 1)]
-
-
-def _size_text(count: int) -> str:
-    if count < 1000:
-        return f"{count} B"
-    return f"{count / 1e3:.1f} kB" if count < 1e6 else f"{count / 1e6:.1f} MB"

@@ -4,9 +4,10 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quantize.color.measure import measure
-from quantize.color.pixels import pack
+from quantize.color.pixels import Colors
 from quantize.errors import QuantizeError
 from quantize.inputs import Subject
 from quantize.result import Result
@@ -15,6 +16,10 @@ from quantize.result import Result
 SIZE_PRECISION = 0.03
 # A flat border is left out of the error once it takes this share of the picture.
 WIDE_BORDER = 0.05
+# Its color is read this far in, past any outline, and may vary by these levels.
+BORDER_INSET, BORDER_NOISE = 0.01, 6
+# A line of border, looked at in this many places, may have specks: this share of the fullest line.
+BORDER_SAMPLES, BORDER_SPECKS = 500, 0.02
 
 
 def meet_budget(subject: Subject, reduce: Callable[[int], Result]) -> Result:
@@ -32,7 +37,8 @@ def meet_budget(subject: Subject, reduce: Callable[[int], Result]) -> Result:
     if options.max_error is not None:
         return _within_error(subject, options.max_error, reduce, fewest, most, richest)
     assert options.max_bytes
-    return _within_size(options.max_bytes, reduce, fewest, most, richest)
+    # One color would fit nearly any size, and show nothing.
+    return _within_size(options.max_bytes, reduce, max(fewest, min(2, most)), most, richest)
 
 
 def _within_error(
@@ -43,7 +49,7 @@ def _within_error(
     most: int,
     best: Result,
 ) -> Result:
-    picture, inside = subject.picture, _inside_border(subject)
+    picture, inside = subject.picture, _inside_border(subject.picture.pixels)
 
     def error(result: Result) -> float:
         if inside is None:
@@ -99,13 +105,18 @@ def _between(guess: float, low: int, high: int) -> int:
     return round(min(max(guess, low + margin), high - margin))
 
 
-def _inside_border(subject: Subject) -> tuple[slice, slice, slice] | None:
-    """What is left after cutting off a wide margin in the color of a corner, if there is one."""
-    pixels = subject.picture.pixels
-    words = pack(pixels).reshape(pixels.shape[:3])
-    content = (words != words[0, 0, 0]).any(axis=0) & (words != words[0, -1, -1]).any(axis=0)
-    rows, columns = np.flatnonzero(content.any(axis=1)), np.flatnonzero(content.any(axis=0))
-    if not len(rows):
-        return None
-    inside = np.s_[:, rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-    return inside if words[inside].size < (1 - WIDE_BORDER) * words.size else None
+def _inside_border(pixels: Colors) -> tuple[NDArray[np.intp], ...] | None:
+    """An index of what is left without the rows and columns of a wide, flat border, if any."""
+    frames, height, width, _ = pixels.shape
+    top, left = int(height * BORDER_INSET), int(width * BORDER_INSET)
+    ring = pixels[0, [top, -1 - top]].reshape(-1, 4), pixels[0, :, [left, -1 - left]].reshape(-1, 4)
+    border = np.median(np.concatenate(ring), axis=0).astype(np.int16)
+
+    def with_content(lines: Colors) -> NDArray[np.intp]:
+        glimpse = lines[:, :, :: max(1, lines.shape[2] // BORDER_SAMPLES)]
+        counts = (np.abs(glimpse - border) > BORDER_NOISE).any(axis=(0, 3)).sum(axis=1)
+        return np.flatnonzero(counts > BORDER_SPECKS * counts.max())
+
+    rows, columns = with_content(pixels), with_content(pixels.swapaxes(1, 2))
+    is_wide = 0 < len(rows) * len(columns) < (1 - WIDE_BORDER) * height * width
+    return np.ix_(np.arange(frames), rows, columns) if is_wide else None

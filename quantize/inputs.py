@@ -70,6 +70,8 @@ def read_subject(source: ImageSource, options: Options) -> Subject:
     picture = read_picture(source, options.max_pixels)
     frames, height, width, _ = picture.pixels.shape
     format = options.format or default_format(picture.details.source_format, frames)
+    if format == "gif" and any(alpha % 255 for *_, alpha in options.keep):
+        raise QuantizeError("GIF cannot keep a partly transparent color; use PNG or WebP")
     if format == "gif" and options.palette is not None:
         entries = Picture(options.palette.rgba[None, None], True, picture.details)
         options = replace(options, palette=Palette(prepare(entries, format).pixels[0, 0]))

@@ -6,7 +6,7 @@ The command line reads this module to build its help, so it imports nothing slow
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, Literal, get_args
@@ -61,8 +61,11 @@ class Options:
     def __post_init__(self) -> None:
         # One color may stand for a list of one: "#ff0000" or (255, 0, 0).
         keep = () if self.keep is None else self.keep
-        lone = isinstance(keep, str) or (len(keep) > 0 and isinstance(keep[0], Integral))
-        object.__setattr__(self, "keep", (keep,) if lone else tuple(keep))
+        listed = (
+            tuple(keep) if isinstance(keep, Iterable) and not isinstance(keep, str) else (keep,)
+        )
+        lone = len(listed) > 1 and isinstance(listed[0], Real)
+        object.__setattr__(self, "keep", (listed,) if lone else listed)
         self._check_ranges()
         self._check_combinations()
 

@@ -6,7 +6,7 @@ from quantize.color.effort import effort_for
 from quantize.color.fit import Recipe, fit
 from quantize.color.histogram import Histogram
 from quantize.color.paint import Choice
-from quantize.color.pixels import CLEAR, Colors, pack, unpack
+from quantize.color.pixels import CLEAR, Colors, is_opaque, pack, unpack
 from quantize.color.spaces import mahalanobis_space, named_space
 from quantize.errors import QuantizeError
 from quantize.options import Options
@@ -24,10 +24,9 @@ def choose_colors(histogram: Histogram, options: Options) -> Choice:
     has_clear = has_alpha and CLEAR in histogram.colors
 
     count = options.color_count
+    locked = _with_clear(kept) if has_clear and (count > 1 or len(kept)) else kept
     if options.k == "auto":
-        from quantize.color.count import natural_count
-
-        count = natural_count(histogram, kept)
+        count, locked = _natural_count(histogram, locked)
 
     def recipe(locked: Colors) -> Recipe:
         perceptual, dithered = options.space == "perceptual", options.dither != "none"
@@ -42,7 +41,6 @@ def choose_colors(histogram: Histogram, options: Options) -> Choice:
             colors = best_subset(histogram, colors, count, recipe(kept))
         return Choice(_with_clear(colors) if has_clear else colors, kept, space, fitted=False)
 
-    locked = _with_clear(kept) if has_clear and (count > 1 or len(kept)) else kept
     if histogram.every_color is not None:
         colors = unpack(np.unique(np.concatenate([pack(locked), histogram.every_color])))
         if len(colors) <= count:
@@ -50,6 +48,17 @@ def choose_colors(histogram: Histogram, options: Options) -> Choice:
     if len(locked) > count:
         raise QuantizeError(f"k={count} leaves no entry for the clear pixels; raise k")
     return Choice(_in_order(fit(histogram, count, recipe(locked))), kept, space, fitted=True)
+
+
+def _natural_count(histogram: Histogram, locked: Colors) -> tuple[int, Colors]:
+    """A graphic's inks are locked, since a fit would pull them toward their blends."""
+    from quantize.color.count import poster_count, with_inks
+
+    inks = with_inks(histogram, locked)
+    if inks is None:
+        return max(poster_count(histogram), len(locked) + 1), locked
+    lacks_opaque = is_opaque(histogram.colors).any() and not is_opaque(pack(inks)).any()
+    return len(inks) + bool(lacks_opaque), inks
 
 
 def _with_clear(colors: Colors) -> Colors:

@@ -17,6 +17,7 @@ SLICES_PER_THREAD = 8
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 _tasks: SimpleQueue[Callable[[], None]] = SimpleQueue()
 _workers: list[threading.Thread] = []
+_wanted: dict[object, int] = {}  # The helpers that each call under way can use.
 
 
 def core_count() -> int:
@@ -62,7 +63,8 @@ def run_slices(work: Callable[[int, int], object], count: int, grain: int = 1) -
             except BaseException as error:
                 outcomes.put(error)
 
-    while len(_workers) < threads - 1:
+    _wanted[outcomes] = threads - 1
+    while len(_workers) < min(sum(_wanted.copy().values()), max(threads, core_count()) - 1):
         worker = threading.Thread(target=_serve, name="quantize", daemon=True)
         worker.start()
         _workers.append(worker)
@@ -72,10 +74,12 @@ def run_slices(work: Callable[[int, int], object], count: int, grain: int = 1) -
     # The caller works too, so it never waits for a helper that has not begun.
     unfinished = slices
     try:
-        for number in pending:
-            run(number)
-            unfinished -= 1
+        with limit(1):  # Work that is already one slice of many does not split again.
+            for number in pending:
+                run(number)
+                unfinished -= 1
     finally:
+        del _wanted[outcomes]
         for _ in pending:  # After an error or Ctrl-C, leave the helpers nothing to take.
             pass
     for _ in range(unfinished):
@@ -84,7 +88,7 @@ def run_slices(work: Callable[[int, int], object], count: int, grain: int = 1) -
 
 
 def _serve() -> None:
-    _limit.set(1)  # Work that is already one slice of many does not split again.
+    _limit.set(1)
     while True:
         _tasks.get()()
 
@@ -93,6 +97,7 @@ def _forget_workers() -> None:
     global _tasks
     _tasks = SimpleQueue()
     _workers.clear()
+    _wanted.clear()
 
 
 if hasattr(os, "register_at_fork"):

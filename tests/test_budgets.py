@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 from scenes import badge, discs, noise, photo, through_jpeg
 
 from quantize import QuantizeError, quantize, sweep
@@ -47,7 +48,7 @@ def test_a_budget_never_gives_up_transparency():
 def test_a_budget_out_of_reach_gives_the_closest_figure():
     with pytest.raises(QuantizeError, match=f"{quantize(photo(), 8).delta_e:.3g} with 8 colors"):
         quantize(photo(), 8, max_error=0.1)
-    with pytest.raises(QuantizeError, match=f"{len(quantize(photo(), 1).encode())} bytes"):
+    with pytest.raises(QuantizeError, match=f"{len(quantize(photo(), 2).encode()):,} bytes"):
         quantize(photo(), max_size=20)
 
 
@@ -77,3 +78,31 @@ def test_a_sweep_reports_what_each_k_gives():
         result = quantize(photo(), k, space="lab")
         assert (row.k, row.mse, row.bytes) == (k, result.mse, len(result.encode()))
     assert sweep(discs(INKS[:5])).elbow == 5
+
+
+@pytest.mark.parametrize("blemish", ["specks", "outline", "jpeg"])
+def test_an_imperfect_border_does_not_lower_the_count_either(blemish):
+    subject = photo("coffee")[100:250, 200:400]
+    bordered = np.pad(subject, ((300, 300), (300, 300), (0, 0)), constant_values=255)
+    if blemish == "specks":
+        bordered[5, 5] = bordered[-5, -5] = 100
+    if blemish == "outline":
+        bordered = np.pad(bordered, ((1, 1), (1, 1), (0, 0)))
+    source = through_jpeg(bordered, 95) if blemish == "jpeg" else bordered
+    assert len(quantize(source, max_error=3).palette) >= len(quantize(subject, max_error=3).palette)
+
+
+def test_auto_gives_thin_text_its_own_inks():
+    page = Image.new("RGB", (400, 200), "white")
+    for line, ink in enumerate(["black", (200, 0, 0)] * 4):
+        ImageDraw.Draw(page).text(
+            (5, 22 * line), "Sphinx of black quartz, judge my vow", ink, font_size=16
+        )
+    colors = quantize(page, "auto").palette.colors.astype(int)
+    assert np.abs(colors - [(0, 0, 0), (200, 0, 0), (255, 255, 255)]).max() < 30
+
+
+@pytest.mark.parametrize("name", ["astronaut", "coffee"])
+def test_auto_takes_a_photo_on_white_for_a_photo(name):
+    padded = np.pad(photo(name)[::2, ::2], ((200, 200), (200, 200), (0, 0)), constant_values=255)
+    assert len(quantize(padded, "auto").palette) >= 6

@@ -83,3 +83,10 @@ def test_an_error_in_any_slice_reaches_the_caller():
 
     with threads.limit(4), pytest.raises(KeyError):
         threads.run_slices(work, 100)
+
+
+def test_a_slice_does_not_split_again():
+    inner = []
+    with threads.limit(3):
+        threads.run_slices(lambda *_: threads.run_slices(lambda *cut: inner.append(cut), 50), 12)
+    assert inner == [(0, 50)] * 12

@@ -220,3 +220,9 @@ def test_the_elbow_of_few_distinct_points():
     assert elbow(np.ones((50, 3))).k == elbow([7]).k == 1
     assert elbow(np.repeat([0, 5, 70], 10)).k == 3
     assert elbow(np.repeat([0, 5, 70], 10), max_k=2).k == 2
+
+
+def test_a_float32_column_repeated_in_other_units_is_no_new_axis():
+    rows = UNIFORM + np.float32(100)
+    repeated = np.column_stack([rows, rows[:, 0] * np.float32(2.54)])
+    assert kmeans(repeated, 1, metric="mahalanobis")[0] == pytest.approx(2 * len(rows), rel=1e-4)

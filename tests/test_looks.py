@@ -105,3 +105,23 @@ def test_stray_pixels_take_no_entry():
     pixels = muted_map()
     pixels.reshape(-1, 3)[np.random.default_rng(0).choice(250_000, 500)] = 255, 0, 0
     assert distinct(quantize(pixels, 16).to_array())[:, 1].min() > 100
+
+
+@pytest.mark.parametrize("levels", [(255, 252), (30, 33)])
+def test_two_close_panels_both_stay_exact(levels):
+    pixels = photo().copy()
+    pixels[:, :120], pixels[:, 120:240] = levels
+    assert np.array_equal(quantize(pixels, 16).to_array()[:, :240], pixels[:, :240])
+
+
+def test_flat_panels_do_not_take_the_entry_of_the_text_on_them():
+    pixels = np.full((300, 300), 255, np.uint8)
+    pixels[:, :120] = 240
+    pixels[20:280:40, 10:290] = 0
+    assert quantize(pixels, 2).palette.hex == ["#000000", "#ffffff"]
+
+
+def test_the_side_of_a_strip_draws_no_dotted_line():
+    pixels = np.tile(np.linspace(60, 200, 480).astype(np.uint8), (300, 1))
+    indices = quantize(pixels, palette="#4c4c4c,#828282,#b8b8b8", dither="diffusion").indices
+    assert not ((indices == 0).any(axis=0) & (indices == 2).any(axis=0)).any()

@@ -155,3 +155,14 @@ def test_a_gif_takes_a_given_palette_with_its_sheer_entries_on_or_off():
     result = quantize(badge(), palette="#ff0000c0,#00ff0020,blue", format="gif")
     assert result.palette.hex == ["#ff0000", "#00000000", "#0000ff"]
     assert result.encode().startswith(b"GIF")
+
+
+@pytest.mark.parametrize(
+    "keep", [{"red"}, Palette(["red"]), (1.0, 0.0, 0.0), np.uint8([255, 0, 0])]
+)
+def test_keep_takes_any_form_of_color_or_collection(keep):
+    assert "#ff0000" in quantize(photo(), 3, keep=keep).palette.hex
+
+
+def test_k_picks_opaque_entries_for_an_opaque_image():
+    assert quantize(photo(), 1, palette="#8f6a6080,#00000000,white").palette.hex == ["#ffffff"]

@@ -12,6 +12,9 @@ from quantize.options import Options
 from quantize.pipeline import run
 from quantize.result import Result
 
+# Above this, the source is let go before encoding, so that the two do not add up in memory.
+LARGE_PIXELS = 8_000_000
+
 
 @dataclass(frozen=True)
 class Converter:
@@ -30,6 +33,8 @@ class Converter:
             return kept
 
         result = run(task.source, replace(self.options, format=task.format, jobs=threads))
+        if task.pixels > LARGE_PIXELS:
+            result.release_source()
         data = result.encode()
         outcome = self._describe(task, result, len(data))
         if kept:

@@ -6,6 +6,8 @@ import sys
 from typing import NoReturn
 
 INTERRUPTED = 130
+# At the default of 700, collecting takes a tenth of the time of compiling.
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main() -> NoReturn:
@@ -39,4 +41,5 @@ def _after_imports() -> None:
 
     silence_libraries()
     gc.freeze()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     gc.enable()

@@ -23,6 +23,9 @@ from quantize.threads import run_slices
 
 # In pixels. Narrower strips keep more cores busy; wider ones have fewer sides.
 NARROWEST_STRIP, WIDEST_STRIP = 200, 512
+# Error that leaves a strip's side comes back in the next row, spread over this many pixels. On a
+# single pixel it would draw a dotted line, and over more it would leave a gap.
+SIDE_PIXELS = 2
 # The share of the error that a pixel takes in the roughest texture.
 LEAST_STRENGTH = 0.6
 # Texture halves the way to that when its contrast is this many times the pixel's own error.
@@ -50,7 +53,7 @@ def diffuse(pixels: Colors, palette: Colors, space: Space, strength: float) -> I
 
     def run_strip(source: NDArray[np.int32], target: NDArray[Any]) -> None:
         across = source.shape[1]
-        errors = np.zeros((2, across, space.dimensions), np.float32)
+        errors = np.zeros((2, across + 2, space.dimensions), np.float32)
         query = np.empty((1, space.dimensions), np.float32)
         places = np.arange(min(CHUNK, source.size) + LANES, dtype=np.int32) % across
         for top in range(0, height, CHUNK // across):
@@ -150,18 +153,16 @@ def _diffuse(
     lights: Floats2,
     first_row: int,
     query: Floats2,  # scratch
-    errors: Floats3,  # in and out: for even and odd rows
+    errors: Floats3,  # in and out: for even and odd rows, with a spare column on each side
     labels: Ints1,  # out
 ) -> None:
-    width, dimensions = errors.shape[1], errors.shape[2]
+    width, dimensions = errors.shape[1] - 2, points.shape[1]
     for row in range(packed.shape[0] // width):
         now = (first_row + row) & 1
-        direction = 1 - 2 * now
+        below, ahead = 1 - now, 1 - 2 * now
         for turn in range(width):
-            x = width - 1 - turn if now else turn
-            behind = x - direction if turn else x
-            ahead, next_row = (x + direction, now) if turn < width - 1 else (x, 1 - now)
-            pixel = row * width + x
+            x = width - turn if now else turn + 1
+            pixel = row * width + x - 1
             block, lane, limit = pixel // LANES, pixel % LANES, takes[LIMIT, pixel]
             for axis in range(dimensions):
                 taken = min(max(errors[now, x, axis], -limit), limit) * takes[STRENGTH, pixel]
@@ -174,17 +175,25 @@ def _diffuse(
             for group in range(columns.shape[0]):
                 distance = squared_distances(columns, group, query, 0)
                 distance += lanes.load(barred, opaque, group * LANES)
-                numbered = (
-                    lanes.reinterpret(distance) & ~NUMBER_MASK | lanes.numbers() + group * LANES
+                numbers = lanes.numbers() + group * LANES
+                best = min(
+                    lanes.reinterpret(lanes.reinterpret(distance) & ~NUMBER_MASK | numbers), best
                 )
-                best = min(lanes.reinterpret(numbered), best)
             entry = lanes.lowest(lanes.reinterpret(best)) & NUMBER_MASK
             labels[pixel] = entry
 
             for axis in range(dimensions):
                 error = errors[now, x, axis] + amounts[block, axis, lane] - lights[entry, axis]
                 errors[now, x, axis] = 0
-                errors[1 - now, behind, axis] += error * np.float32(3 / 16)
-                errors[1 - now, x, axis] += error * np.float32(5 / 16)
-                errors[1 - now, ahead, axis] += error * np.float32(1 / 16)
-                errors[next_row, ahead, axis] += error * np.float32(7 / 16)
+                errors[now, x + ahead, axis] += error * np.float32(7 / 16)
+                errors[below, x - ahead, axis] += error * np.float32(3 / 16)
+                errors[below, x, axis] += error * np.float32(5 / 16)
+                errors[below, x + ahead, axis] += error * np.float32(1 / 16)
+
+        near = min(SIDE_PIXELS, width)
+        for side, first in ((0, 1), (width + 1, width + 1 - near)):
+            for axis in range(dimensions):
+                spilled = errors[now, side, axis] + errors[below, side, axis]
+                errors[now, side, axis] = errors[below, side, axis] = 0
+                for x in range(first, first + near):
+                    errors[below, x, axis] += spilled / near

@@ -1,6 +1,5 @@
 """What eyes mind and mean squared error does not: a flat color shifted, a small accent lost."""
 
-import math
 from dataclasses import replace
 from random import Random
 
@@ -8,18 +7,23 @@ import numpy as np
 
 from quantize.color.histogram import FLAT, Histogram
 from quantize.color.pixels import Colors, is_opaque, pack, unpack
+from quantize.color.spaces import Space
+from quantize.engine.driver import SETTLE, search
 from quantize.engine.lloyd import Clustering, Stop, residuals
+from quantize.engine.nearest import nearest
 from quantize.engine.points import Points
 from quantize.engine.refine import refine
+from quantize.jit import Ints1
 
 # A color is kept exactly when its flat areas cover this share of the visible picture, and this
 # share of what the larger flat colors and the palette's size would give one entry.
 LEAST_FLAT_SHARE = 0.004
 LEAST_FLAT_SHARE_OF_AN_ENTRY = 0.1
-# Flat colors within this many levels of each other are the steps of a gradient or of JPEG noise.
-# One of them is kept only if it covers this many times the rest.
-STEP_LEVELS = 3
-STEP_DOMINANCE = 2
+# This many flat colors within these levels of each other, each of at least this share of the
+# first one's area, are the steps of a gradient or of JPEG noise.
+LEAST_STEPS, STEP_LEVELS, STEP_RIVAL = 3, 4, 0.3
+ENTRIES_PER_EXTRA_FLAT = 3
+PLAIN_ROUNDS = 2  # Of refinement, in the fit that shows which flat colors share a center.
 
 # An accent lies this far from its center in the perceptual space, and this many times the mean
 # squared distance. When accents cover this share of the picture, they count this many times over.
@@ -31,13 +35,37 @@ MOST_ACCENTS = 4
 HUE_AXES = np.array([0, 1, 1, 0], np.float32)
 
 
-def flat_colors(histogram: Histogram, locked: Colors, count: int) -> Colors:
-    """The large flat colors that a palette of `count` has room for beside the `locked` ones."""
+def with_flat_colors(
+    histogram: Histogram, cells: Points, locked: Colors, count: int, space: Space
+) -> Colors:
+    """The `locked` colors, and the large flat ones that a palette of `count` can afford.
+
+    One that would get a center nearly to itself costs nothing. Only a few may have a second entry
+    of one cluster, which is taken from something that differs more.
+    """
+    flats = _flat_colors(histogram, count - len(locked))
+    flats = flats[~np.isin(flats, pack(locked))] if len(flats) else flats
+    if not len(flats):
+        return locked
+    plain = search(cells, count, PLAIN_ROUNDS, SETTLE, Random(0), space.rows(locked), len(locked))
+    owners = nearest(space.blocks(flats), plain.centers)[0][: len(flats)].tolist()
+    taken, extras, kept = set(range(len(locked))), count // ENTRIES_PER_EXTRA_FLAT, []
+    for color, owner in zip(flats, owners, strict=True):
+        extras -= owner in taken
+        if owner not in taken or extras >= 0:
+            taken.add(owner)
+            kept.append(color)
+    colors = np.append(pack(locked), np.array(kept, np.int32))[:count]
+    lacks_opaque = is_opaque(histogram.colors).any() and not is_opaque(colors).any()
+    return unpack(colors[: count - 1] if lacks_opaque else colors)
+
+
+def _flat_colors(histogram: Histogram, room: int) -> Ints1:
+    """The colors of large flat areas, largest first."""
     flat = np.flatnonzero(histogram.weights[FLAT] > 0)
-    shares = histogram.weights[FLAT][flat] / histogram.pixels.sum()
-    room = count - len(locked)
-    if room == 0 or shares.sum() < LEAST_FLAT_SHARE:
-        return locked[:0]
+    shares = histogram.weights[FLAT, flat] / histogram.pixels.sum()
+    if shares.sum() < LEAST_FLAT_SHARE:
+        return histogram.colors[:0]
     packed, entries = np.unique(histogram.colors[flat], return_inverse=True)
     shares, colors = np.bincount(entries, shares), unpack(packed).astype(int)
 
@@ -45,16 +73,11 @@ def flat_colors(histogram: Histogram, locked: Colors, count: int) -> Colors:
     for entry in np.argsort(-shares, kind="stable"):
         if shares[entry] < max(LEAST_FLAT_SHARE, LEAST_FLAT_SHARE_OF_AN_ENTRY * rest / room):
             break
-        steps = shares[np.abs(colors - colors[entry]).max(axis=1) <= STEP_LEVELS].sum()
-        if shares[entry] >= STEP_DOMINANCE * (steps - shares[entry]):
+        near = np.abs(colors - colors[entry]).max(axis=1) <= STEP_LEVELS
+        if np.count_nonzero(shares[near] >= STEP_RIVAL * shares[entry]) < LEAST_STEPS:
             rest -= shares[entry]
-            if packed[entry] not in pack(locked):
-                chosen.append(entry)
-    # The rest of the picture is left its share of the palette, up to a half.
-    kept = packed[chosen[: room - min(math.floor(room * rest + 0.5), room // 2)]]
-    if len(kept) == room and not is_opaque(np.append(kept, pack(locked))).any():
-        kept = kept[:-1]  # Opaque pixels, if any, need an opaque entry.
-    return unpack(kept)
+            chosen.append(entry)
+    return packed[chosen]
 
 
 def rescue_accents(

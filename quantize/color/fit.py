@@ -10,7 +10,7 @@ from random import Random
 import numpy as np
 
 from quantize.color.effort import Effort
-from quantize.color.emphasis import flat_colors, rescue_accents
+from quantize.color.emphasis import rescue_accents, with_flat_colors
 from quantize.color.histogram import PIXELS, SALIENCE, Histogram
 from quantize.color.pixels import Colors, is_opaque, pack, padded, unpack
 from quantize.color.remap import Matcher
@@ -51,15 +51,21 @@ def fit(histogram: Histogram, count: int, recipe: Recipe) -> Colors:
     The histogram and the locked colors together must hold more colors than that.
     """
     space, locked = recipe.space, recipe.locked
-    if space.alpha:
-        histogram = histogram.visible()
-    if recipe.perceptual:
-        locked = np.concatenate([locked, flat_colors(histogram, locked, count)])
     if len(locked) == count:
         return locked
+    if space.alpha:
+        histogram = histogram.visible()
+    points, least = recipe.points(histogram), LEAST_CELLS_PER_COLOR * count
+    grid = Grid.of(points).coarsened(recipe.effort.fine_cells, least)
+    if grid.points.count < count:  # Too few to cluster. The repeats are replaced below.
+        rows = np.concatenate([space.rows(locked), grid.points.rows()])
+        centers = np.resize(rows, (count, space.dimensions))
+    else:
+        coarse = grid.coarsened(recipe.effort.coarse_cells, least).points
+        if recipe.perceptual:
+            locked = with_flat_colors(histogram, coarse, locked, count, space)
+        centers = _cluster(coarse, grid.points, count, space.rows(locked), recipe)
 
-    points = recipe.points(histogram)
-    centers = _cluster(points, count, space.rows(locked), recipe)
     palette = space.colors(centers)
     palette[: len(locked)] = locked
     if space.alpha:
@@ -70,14 +76,8 @@ def fit(histogram: Histogram, count: int, recipe: Recipe) -> Colors:
     return palette
 
 
-def _cluster(points: Points, count: int, locked: Floats2, recipe: Recipe) -> Floats2:
-    effort, least = recipe.effort, LEAST_CELLS_PER_COLOR * count
-    grid = Grid.of(points).coarsened(effort.fine_cells, least)
-    fine = grid.points
-    if fine.count < count:  # Too few to cluster. The repeats are replaced later.
-        return np.resize(np.concatenate([locked, fine.rows()]), (count, points.dimensions))
-    coarse = grid.coarsened(effort.coarse_cells, least).points
-    random = Random(recipe.seed)
+def _cluster(coarse: Points, fine: Points, count: int, locked: Floats2, recipe: Recipe) -> Floats2:
+    effort, random = recipe.effort, Random(recipe.seed)
 
     def attempt(_: int) -> Clustering:
         found = search(coarse, count, effort.rounds, effort.settle, random, locked, len(locked))

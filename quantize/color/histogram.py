@@ -157,12 +157,14 @@ def _weigh(
             lanes.full(0.0),
             lanes.full(np.inf),
         )
+        close_by = activity
         for neighbor in range(offsets.shape[0]):
             place = min(max(position + offsets[neighbor], 0), packed.shape[0] - 1)
             difference = contrast(own, lanes.gather(place, packed))
             activity += difference * (1 / offsets.shape[0] / MASKING_CONTRAST)
             if neighbor < TOUCHING:
                 isolation = min(difference * (1 / STRAY_CONTRAST), isolation)
+                close_by = activity
         fourth_root = lanes.sqrt(lanes.sqrt(1.0 + activity))
         masking = fourth_root * lanes.sqrt(fourth_root)  # The power 3/8.
         coherence = max(1.0 / (1.0 + isolation * isolation), LEAST_STRAY_WEIGHT)
@@ -170,7 +172,7 @@ def _weigh(
         lanes.store(weight, weights, PIXELS, first)
         lanes.store(weight * coherence / masking, weights, SALIENCE, first)
         lanes.store(lanes.where(activity == 0.0, weight, 0.0), weights, FLAT, first)
-        lanes.store(lanes.where(activity < 1.0, weight, 0.0), weights, SMOOTH, first)
+        lanes.store(lanes.where(close_by < 1.0, weight, 0.0), weights, SMOOTH, first)
 
 
 @kernel

@@ -36,7 +36,7 @@ def best_subset(histogram: Histogram, offered: Colors, count: int, recipe: Recip
     chosen = np.flatnonzero(np.isin(pack(offered), pack(recipe.locked))).tolist()
     opaque = is_opaque(pack(offered))
     needs_opaque = is_opaque(histogram.colors).any() and not opaque[chosen].any()
-    if recipe.space.alpha and needs_opaque and opaque.any() and len(chosen) < count:
+    if needs_opaque and 0 < opaque.sum() < len(opaque) and len(chosen) < count:
         chosen.append(int(np.where(opaque, costs.sum(axis=0), np.inf).argmin()))
     return offered[sorted(_medoids(costs, chosen, count))]
 

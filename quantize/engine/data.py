@@ -97,9 +97,11 @@ def as_rows(data: ArrayLike) -> NDArray[Any]:
     return array[0] if array.ndim == 3 and len(array) == 1 else array.reshape(len(array), -1)
 
 
-def whole_number(name: str, value: Any, least: int) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise OptionError(f"{name} must be a whole number of at least {least}, not {value!r}")
+def whole_number(name: str, value: Any, least: float = -math.inf) -> int:
+    if not isinstance(value, Integral):
+        raise OptionError(f"{name} must be a whole number, not {value!r}")
+    if int(value) < least:
+        raise OptionError(f"{name} must be at least {least}, not {value}")
     return int(value)
 
 

@@ -57,7 +57,7 @@ def kmeans(
         raise OptionError(f"flags must be made of the KMEANS_ constants, not {flags!r}")
     prepared = Data.of(rows, weights, metric != "euclidean", count)
     points, random = prepared.points, Random(whole_number("seed", seed, 0))
-    stop, attempts = _stop(criteria, prepared.scale), max(int(attempts), 1)
+    stop, attempts = _stop(criteria, prepared.scale), max(whole_number("attempts", attempts), 1)
     if count == 1:
         stop, attempts = Stop(FEWEST_ITERATIONS - 1), 1
     given = (

@@ -30,10 +30,14 @@ def searcher(
 ) -> Callable[[], None]:
     """A call that labels the blocks from `start` to `stop`. Of equal centers, the first wins."""
     count, dimensions = centers.shape
-    prunes = count >= PRUNE_MIN_CENTERS and dimensions <= PRUNE_MAX_DIMENSIONS
-    columns = np.empty((-(-count // LANES) * prunes, dimensions, LANES), np.float32)
-    box, candidates = np.empty((3, dimensions), np.float32), np.empty(count + 3, np.int32)
-    return _assign.bind(values, centers, columns, box, candidates, labels, distances, start, stop)
+    candidates = np.arange(count + 3, dtype=np.int32)
+    if count < PRUNE_MIN_CENTERS or dimensions > PRUNE_MAX_DIMENSIONS:
+        return _assign.bind(values, centers, candidates, labels, distances, start, stop)
+    columns = np.empty((-(-count // LANES), dimensions, LANES), np.float32)
+    box = np.empty((3, dimensions), np.float32)
+    return _assign_pruned.bind(
+        values, centers, candidates, labels, distances, start, stop, columns, box
+    )
 
 
 def nearest(values: Blocks, centers: Floats2) -> tuple[Ints1, Floats1]:
@@ -56,83 +60,97 @@ def blocks_per_thread(centers: Floats2) -> int:
 
 
 @inline
-def _prune(
-    values: Blocks, block: int, centers: Floats2, columns: Blocks, box: Floats2, kept: Ints1
-) -> int:
-    """Put the centers that can win in a block into `kept`, in order, and count them."""
-    dimensions = values.shape[1]
-    for axis in range(dimensions):
-        coordinates = lanes.load(values, block, axis)
-        low, high = lanes.lowest(coordinates), -lanes.lowest(0.0 - coordinates)
-        box[LOW, axis], box[HIGH, axis], box[MIDDLE, axis] = low, high, (low + high) * 0.5
-
-    # Any pivot gives the right answer; the center nearest to the box's middle prunes the most.
-    best, numbers = lanes.full(np.inf), lanes.numbers()
-    for group in range(columns.shape[0]):
-        distance = squared_distances(columns, group, box, MIDDLE)
-        numbers = lanes.where(distance < best, lanes.numbers() + group * LANES, numbers)
-        best = min(distance, best)
-    pivot = lanes.lowest(lanes.where(best == lanes.lowest(best), numbers, centers.shape[0] - 1))
-
-    count = 0
-    for group in range(columns.shape[0]):
-        # A center that loses to the pivot even in the corner that favors it, loses everywhere.
-        own, pivots = lanes.full(0.0), lanes.full(0.0)
-        for axis in range(dimensions):
-            center, rival = lanes.load(columns, group, axis), centers[pivot, axis]
-            corner = lanes.where(center > rival, box[HIGH, axis], box[LOW, axis])
-            own += (corner - center) * (corner - center)
-            pivots += (corner - rival) * (corner - rival)
-        real = lanes.numbers() + group * LANES < centers.shape[0]
-        survivors = lanes.bits((own <= pivots * ROUNDING_MARGIN) & real)
-        while survivors:
-            kept[count] = group * LANES + lanes.first_bit(survivors)
-            survivors &= survivors - 1
-            count += 1
-    return count
+def _compare(
+    values: Blocks,
+    block: int,
+    centers: Floats2,
+    candidates: Ints1,
+    count: int,
+    labels: Ints1,
+    distances: Floats1,
+) -> None:
+    """Label one block with the nearest of the first `count` candidates."""
+    # Four centers at a time keep the multipliers busy; repeats fill up the last four.
+    candidates[count] = candidates[count + 1] = candidates[count + 2] = candidates[0]
+    best, label = lanes.full(np.inf), lanes.full(0)
+    for slot in range(0, count, 4):
+        a, b = candidates[slot], candidates[slot + 1]
+        c, d = candidates[slot + 2], candidates[slot + 3]
+        to_a = to_b = to_c = to_d = lanes.full(0.0)
+        for axis in range(values.shape[1]):
+            point = lanes.load(values, block, axis)
+            from_a, from_b = point - centers[a, axis], point - centers[b, axis]
+            from_c, from_d = point - centers[c, axis], point - centers[d, axis]
+            to_a, to_b = to_a + from_a * from_a, to_b + from_b * from_b
+            to_c, to_d = to_c + from_c * from_c, to_d + from_d * from_d
+        label, best = lanes.where(to_a < best, a, label), min(to_a, best)
+        label, best = lanes.where(to_b < best, b, label), min(to_b, best)
+        label, best = lanes.where(to_c < best, c, label), min(to_c, best)
+        label, best = lanes.where(to_d < best, d, label), min(to_d, best)
+    lanes.store(label, labels, block * LANES)
+    lanes.store(best, distances, block * LANES)
 
 
 @kernel
 def _assign(
     values: Blocks,
     centers: Floats2,
-    columns: Blocks,  # scratch: the centers in blocks; empty to compare with every center
-    box: Floats2,  # scratch
-    candidates: Ints1,  # scratch
+    candidates: Ints1,  # 0, 1, 2 and so on
     labels: Ints1,  # out
     distances: Floats1,  # out
     start: int,
     stop: int,
 ) -> None:
-    count, dimensions = centers.shape[0], values.shape[1]
-    prunes = columns.shape[0] > 0
-    for center in range(count):
-        candidates[center] = center
-    if prunes:
-        for group in range(columns.shape[0]):
-            rows = min(lanes.numbers() + group * LANES, count - 1) * dimensions
-            for axis in range(dimensions):
-                lanes.store(lanes.gather(rows, centers, 0, axis), columns, group, axis)
+    for block in range(start, stop):
+        _compare(values, block, centers, candidates, centers.shape[0], labels, distances)
+
+
+@kernel
+def _assign_pruned(
+    values: Blocks,
+    centers: Floats2,
+    candidates: Ints1,  # scratch
+    labels: Ints1,  # out
+    distances: Floats1,  # out
+    start: int,
+    stop: int,
+    columns: Blocks,  # scratch: the centers in blocks
+    box: Floats2,  # scratch
+) -> None:
+    groups, dimensions, _ = columns.shape
+    last = centers.shape[0] - 1
+    for group in range(groups):
+        rows = min(lanes.numbers() + group * LANES, last) * dimensions
+        for axis in range(dimensions):
+            lanes.store(lanes.gather(rows, centers, 0, axis), columns, group, axis)
 
     for block in range(start, stop):
-        if prunes:
-            count = _prune(values, block, centers, columns, box, candidates)
-        # Four centers at a time keep the multipliers busy; repeats fill up the last four.
-        candidates[count] = candidates[count + 1] = candidates[count + 2] = candidates[0]
-        best, label = lanes.full(np.inf), lanes.full(0)
-        for slot in range(0, count, 4):
-            a, b = candidates[slot], candidates[slot + 1]
-            c, d = candidates[slot + 2], candidates[slot + 3]
-            to_a = to_b = to_c = to_d = lanes.full(0.0)
+        for axis in range(dimensions):
+            coordinates = lanes.load(values, block, axis)
+            low, high = lanes.lowest(coordinates), -lanes.lowest(0.0 - coordinates)
+            box[LOW, axis], box[HIGH, axis], box[MIDDLE, axis] = low, high, (low + high) * 0.5
+
+        # Any pivot gives the right answer; the center nearest to the box's middle prunes the most.
+        best, numbers = lanes.full(np.inf), lanes.numbers()
+        for group in range(groups):
+            distance = squared_distances(columns, group, box, MIDDLE)
+            numbers = lanes.where(distance < best, lanes.numbers() + group * LANES, numbers)
+            best = min(distance, best)
+        pivot = lanes.lowest(lanes.where(best == lanes.lowest(best), numbers, last))
+
+        count = 0
+        for group in range(groups):
+            # A center that loses to the pivot even in the corner that favors it, loses everywhere.
+            own, pivots = lanes.full(0.0), lanes.full(0.0)
             for axis in range(dimensions):
-                point = lanes.load(values, block, axis)
-                from_a, from_b = point - centers[a, axis], point - centers[b, axis]
-                from_c, from_d = point - centers[c, axis], point - centers[d, axis]
-                to_a, to_b = to_a + from_a * from_a, to_b + from_b * from_b
-                to_c, to_d = to_c + from_c * from_c, to_d + from_d * from_d
-            label, best = lanes.where(to_a < best, a, label), min(to_a, best)
-            label, best = lanes.where(to_b < best, b, label), min(to_b, best)
-            label, best = lanes.where(to_c < best, c, label), min(to_c, best)
-            label, best = lanes.where(to_d < best, d, label), min(to_d, best)
-        lanes.store(label, labels, block * LANES)
-        lanes.store(best, distances, block * LANES)
+                center, rival = lanes.load(columns, group, axis), centers[pivot, axis]
+                corner = lanes.where(center > rival, box[HIGH, axis], box[LOW, axis])
+                own += (corner - center) * (corner - center)
+                pivots += (corner - rival) * (corner - rival)
+            real = lanes.numbers() + group * LANES <= last
+            survivors = lanes.bits((own <= pivots * ROUNDING_MARGIN) & real)
+            while survivors:
+                candidates[count] = group * LANES + lanes.first_bit(survivors)
+                survivors &= survivors - 1
+                count += 1
+        _compare(values, block, centers, candidates, count, labels, distances)

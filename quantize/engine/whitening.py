@@ -31,6 +31,9 @@ def whitening(rows: NDArray[Any], weights: NDArray[Any], noise: float = 0.0) -> 
     units[units == 0] = 1
     variances, axes = np.linalg.eigh(spread / units / units[:, None])
     real = variances > NEGLIGIBLE_VARIANCE * variances[-1]
+    if rows.dtype.kind == "f":  # Narrow floats round more coarsely than that.
+        steps = np.spacing(np.abs(rows).max(axis=0)) / units
+        real &= variances > np.square(steps) @ np.square(axes)
     if not real.any():
         return np.zeros((len(units), 1))
     return np.asarray(axes[:, real] / np.sqrt(variances[real]) / units[:, None])

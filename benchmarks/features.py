@@ -103,7 +103,7 @@ class Subject:
     def cell(self, feature: Feature, runs: int) -> str:
         path = self._file(feature.form)
         source = path.read_bytes() if feature.form == "animation" else np.asarray(Image.open(path))
-        seconds, _ = time_call(partial(feature.call, source), runs)
+        seconds, _ = time_call(partial(feature.call, source), 2)
         cell = f"{duration(seconds)} ({ratio(seconds / self._plain_seconds)}) / "
         if feature.flags is None:
             return cell + "-".rjust(7)

@@ -74,6 +74,10 @@ class Options:
         return self.max_error is not None or self.max_size is not None
 
     @property
+    def dithers(self) -> bool:
+        return self.dither != "none" and self.dither_strength != 0
+
+    @property
     def max_bytes(self) -> int | None:
         return None if self.max_size is None else parse_size(self.max_size)
 
@@ -117,7 +121,7 @@ class Options:
             _check_choice("format", self.format, FormatName)
 
     def _check_combinations(self) -> None:
-        dithers = self.dither != "none"
+        has_dither = self.dither != "none"
         steers_fit = bool(self.keep) or self.mask is not None or self.attempts > 1 or self.seed > 0
         contradictions = {
             "max-error and max-size each choose the number of colors; give one of them": (
@@ -127,10 +131,10 @@ class Options:
                 self.k == "auto" and self.has_budget
             ),
             "dither-strength needs a dither method; add one, such as diffusion": (
-                self.dither_strength is not None and not dithers
+                self.dither_strength is not None and not has_dither
             ),
             "despeckle would erase the dither pattern; give one of them": (
-                self.despeckle is not None and dithers
+                self.despeckle is not None and has_dither
             ),
             "keep, mask, attempts and seed steer the choice of colors, but the palette is "
             "used whole; add k to choose among its colors": steers_fit and not self.fits_palette,

@@ -19,7 +19,7 @@ def choose_colors(histogram: Histogram, options: Options) -> Choice:
     if options.space == "mahalanobis":
         space = mahalanobis_space(unpack(histogram.colors), histogram.pixels, has_alpha)
     else:
-        space = named_space(options.space, has_alpha)
+        space = named_space(options.space, has_alpha, options.dithers)
     kept = np.array(options.keep, np.uint8).reshape(-1, 4)
     has_clear = has_alpha and CLEAR in histogram.colors
 
@@ -29,7 +29,7 @@ def choose_colors(histogram: Histogram, options: Options) -> Choice:
         count, locked = _natural_count(histogram, locked)
 
     def recipe(locked: Colors) -> Recipe:
-        perceptual, dithered = options.space == "perceptual", options.dither != "none"
+        perceptual, dithered = options.space == "perceptual", options.dithers
         effort = effort_for(options.effort, options.space, count)
         return Recipe(space, perceptual, effort, options.attempts, options.seed, locked, dithered)
 

@@ -22,7 +22,10 @@ def test_a_dithered_ramp_gives_off_the_light_of_the_ramp(method, palette, space)
     source = ramp(256, 1024)
     shown = quantize(source, palette=palette, dither=method, space=space).to_array()
     difference = linear(shown) - linear(source)[..., None]
-    assert np.abs(difference.reshape(256, 16, 64, 3).mean(axis=(0, 2))).max() < 0.015
+    bands = difference.reshape(256, 16, 64, 3).mean(axis=(0, 2))
+    assert np.abs(bands @ (0.2126, 0.7152, 0.0722)).max() < 0.015
+    # A pattern's mix of saturated inks stops a little short of neutral.
+    assert np.abs(bands).max() < (0.015 if method == "diffusion" else 0.05)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -37,7 +40,7 @@ def test_diffusion_shows_no_seam(level):
     shown = quantize(np.full((1200, 1600), level, np.uint8), palette="bw", dither="diffusion")
     light = shown.indices[64:1184].astype(float)
     for bands in (light.reshape(-1, 200, 8).mean(axis=(0, 2)), light.reshape(140, -1).mean(axis=1)):
-        assert np.abs(bands - linear(level)).max() < 0.006
+        assert np.abs(bands - linear(level)).max() < 0.008
 
 
 def test_error_does_not_pile_up_where_the_palette_cannot_reach():

@@ -33,7 +33,8 @@ def effort_for(name: str, space: str, count: int) -> Effort:
         return Effort(400_000, coarse, 32, settle, 100_000 + 200 * k, polish)
     if space == "perceptual":
         settle, polish = Stop(12, gain=1.5e-3), Stop(8, gain=5e-4)
-        return Effort(16_000 + 220 * k, 1_000 + 20 * k, 5, settle, 3_000 + 90 * k, polish)
+        samples, coarse = min(14_000 + 500 * k, 64_000 + 90 * k), min(900 + 36 * k, 4_000 + 12 * k)
+        return Effort(samples, coarse, 5, settle, min(3_000 + 150 * k, 12_000 + 60 * k), polish)
     # Eyes do not see the last percent of error, but the plain spaces are chosen for their figure.
     settle, polish = Stop(16, gain=3e-4), Stop(20, gain=1e-4)
     return Effort(32_000 + 800 * k, 1_200 + 70 * k, 12, settle, 8_000 + 250 * k, polish)

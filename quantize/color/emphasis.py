@@ -1,6 +1,5 @@
 """What eyes mind and mean squared error does not: a flat color shifted, a small accent lost."""
 
-from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -9,11 +8,11 @@ from quantize.color.histogram import FLAT, Histogram
 from quantize.color.pixels import Colors, is_opaque, pack, unpack
 from quantize.color.spaces import Space
 from quantize.engine.driver import SETTLE, search
-from quantize.engine.lloyd import Clustering, Stop, residuals
+from quantize.engine.lloyd import Clustering, Stop, lloyd
 from quantize.engine.nearest import nearest
 from quantize.engine.points import Points
-from quantize.engine.refine import refine
-from quantize.jit import Ints1
+from quantize.engine.refine import Survey
+from quantize.jit import Floats2, Ints1
 
 # A color is kept exactly when its flat areas cover this share of the visible picture, and this
 # share of what the larger flat colors and the palette's size would give one entry.
@@ -25,12 +24,13 @@ LEAST_STEPS, STEP_LEVELS, STEP_RIVAL = 3, 4, 0.3
 ENTRIES_PER_EXTRA_FLAT = 3
 PLAIN_ROUNDS = 2  # Of refinement, in the fit that shows which flat colors share a center.
 
-# An accent lies this far from its center in the perceptual space, and this many times the mean
-# squared distance. When accents cover this share of the picture, they count this many times over.
-ACCENT_DISTANCE = 0.09
-ACCENT_RATIO = 4
+# An accent lies this far from its center in Oklab hue and chroma, and this many times the mean
+# squared distance. When accents cover this share of the picture, their error counts this many times
+# over, against the cost of giving up the least useful center.
+ACCENT_DISTANCE = 0.085
+ACCENT_RATIO = 6
 LEAST_ACCENT_SHARE = 0.0003
-ACCENT_BOOST = 10
+ACCENT_BOOST = 7
 MOST_ACCENTS = 4
 HUE_AXES = np.array([0, 1, 1, 0], np.float32)
 
@@ -81,25 +81,30 @@ def _flat_colors(histogram: Histogram, room: int) -> Ints1:
 
 
 def rescue_accents(
-    points: Points, found: Clustering, settle: Stop, random: Random, locked: int
-) -> Clustering:
-    """Move centers to small regions that are far from all of them."""
-    total = float(found.weights.sum())
-    threshold = max(ACCENT_DISTANCE**2, ACCENT_RATIO * found.cost / total)
-    hues = points.values * HUE_AXES[: points.dimensions, None]
-    for _ in range(MOST_ACCENTS):
-        if found.distances.max() <= threshold:
+    points: Points, found: Clustering, space: Space, settle: Stop, locked: int
+) -> tuple[Floats2, int]:
+    """Lock centers on small regions that are far from all of them.
+
+    Returns the centers, and how many of the first ones are now locked.
+    """
+    total, hue_axes = float(found.weights.sum()), HUE_AXES[: points.dimensions]
+    threshold = max((ACCENT_DISTANCE * space.chroma) ** 2, ACCENT_RATIO * found.cost / total)
+    for _ in range(min(MOST_ACCENTS, len(found.centers) - locked - 1)):
+        far = np.flatnonzero(found.distances[: points.count] > threshold)
+        misses = (points.rows(far) - found.centers[found.labels[far]]) * hue_axes
+        lost = far[np.square(misses).sum(axis=1) > threshold]
+        rows, weights = points.rows(lost), points.weights[lost]
+        if weights.sum() < LEAST_ACCENT_SHARE * total:
             break
-        lost = (
-            residuals(hues, found.centers * HUE_AXES[: points.dimensions], found.labels) > threshold
-        )
-        extra = points.weights * lost
-        if extra.sum() < LEAST_ACCENT_SHARE * total:
+        errors = weights * found.distances[lost]
+        own = np.square(rows - rows[errors.argmax()]).sum(axis=1) < threshold / 2
+        merge_costs = Survey(points, found).merge_costs
+        spare = locked + int(merge_costs[locked:].argmin())
+        if ACCENT_BOOST * errors[own].sum() < merge_costs[spare]:
             break
-        extra *= ACCENT_BOOST - 1
-        points = points.reweighted(points.weights + extra)
-        start = replace(found, cost=found.cost + float((extra * found.distances).sum()))
-        found = refine(points, start, 1, settle, random, locked)
-        if found is start:
-            break
-    return found
+        centers = found.centers.copy()
+        centers[spare] = centers[locked]
+        centers[locked] = np.average(rows[own], axis=0, weights=weights[own])
+        locked += 1
+        found = lloyd(points, centers, settle, locked)
+    return found.centers, locked

@@ -80,13 +80,14 @@ def _cluster(coarse: Points, fine: Points, count: int, locked: Floats2, recipe: 
     effort, random = recipe.effort, Random(recipe.seed)
 
     def attempt(_: int) -> Clustering:
-        found = search(coarse, count, effort.rounds, effort.settle, random, locked, len(locked))
-        if recipe.perceptual:
-            found = rescue_accents(coarse, found, effort.settle, random, len(locked))
-        return lloyd(fine, found.centers, effort.polish, len(locked))
+        return search(coarse, count, effort.rounds, effort.settle, random, locked, len(locked))
 
-    centers = best_of(recipe.attempts, attempt).centers
-    return spread(coarse, centers, len(locked)) if recipe.dithered else centers
+    found = best_of(recipe.attempts, attempt)
+    centers, fixed = found.centers, len(locked)
+    if recipe.perceptual:
+        centers, fixed = rescue_accents(coarse, found, recipe.space, effort.settle, fixed)
+    centers = lloyd(fine, centers, effort.polish, fixed).centers
+    return spread(coarse, centers, fixed) if recipe.dithered else centers
 
 
 def _keep_opaque_pixels_opaque(

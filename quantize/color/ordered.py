@@ -19,6 +19,8 @@ from quantize.jit import LANES, Blocks, Floats2, Ints1, Ints2, kernel, lanes
 # Four entries enclose a color, but each step only closes in on it. What is left after four shows
 # as a tint only with a small palette, which gets as many steps as fit in these comparisons.
 FEWEST_INGREDIENTS, MOST_INGREDIENTS, COMPARISONS = 4, 16, 128
+# An entry that makes up less than this share of what is missing would only add stray dots.
+LEAST_HELP = 0.05
 TILE = 64  # The side of a threshold pattern.
 BAYER_DOUBLINGS = 4  # 16×16: a threshold for every 8-bit level.
 # How far a blue-noise dot pushes later ones away, in pixels (Ulichney's void-and-cluster, 1993).
@@ -137,7 +139,11 @@ def _mix(
                 label = lanes.where(better, entry, label)
                 best_progress = lanes.where(better, progress, best_progress)
                 best_length = lanes.where(better, length, best_length)
-            share = min(best_progress / best_length, 1.0)
+            missing = lanes.full(0.0)
+            for axis in range(dimensions):
+                missing += lanes.load(state, MISSING, axis) * lanes.load(state, MISSING, axis)
+            share = best_progress / best_length
+            share = lanes.where(share * best_progress > LEAST_HELP * missing, min(share, 1.0), 0.0)
             for axis in range(dimensions):
                 mix = lanes.load(state, MIX, axis)
                 move = (lanes.gather(label * dimensions, lights, 0, axis) - mix) * share

@@ -14,13 +14,17 @@ from quantize.color.pixels import (
     padded,
 )
 from quantize.color.spaces import Space
+from quantize.engine.grid import Grid
 from quantize.engine.nearest import nearest
-from quantize.jit import Ints1, kernel
+from quantize.engine.points import Points
+from quantize.jit import LANES, Ints1, kernel
 
 # Looking at one index in this many finds every entry that is in common use.
 GLANCE = 61
 # From this many entries, noticing that a color came up before is cheaper than searching again.
 REUSE_MIN_COLORS = 32
+# From this many, it pays to sort the colors into compact blocks, which rule out most entries.
+SORT_MIN_COLORS = 600
 RECENT_BITS = 14
 RECENT_COLORS = 1 << RECENT_BITS
 
@@ -46,7 +50,14 @@ class Matcher:
         return labels
 
     def _search(self, packed: Ints1) -> Ints1:
-        labels = nearest(self.space.blocks(packed), self.rows)[0]
+        values = self.space.blocks(packed)
+        if len(self.rows) < SORT_MIN_COLORS:
+            labels = nearest(values, self.rows)[0]
+        else:
+            ordered, places = Grid.of(
+                Points.of_blocks(values, len(values) * LANES, None)
+            ).distinct()
+            labels = nearest(ordered.values, self.rows)[0].take(places)
         if self._mixed:
             packed = padded(packed)
             misled = np.flatnonzero(is_opaque(packed) & ~self.solid.take(labels))

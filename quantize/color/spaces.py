@@ -51,9 +51,11 @@ LAB_KNEE = (6 / 29) ** 3
 NO_KNEE = 1e-24  # Too small to change a color, yet it keeps black from dividing by zero.
 
 # Light added before the cube root, as by a screen's glare; plain Oklab spends colors on near-black.
-GLARE = 0.015
+GLARE = 0.01
 # Errors of hue show more than Oklab says, when they cover whole regions.
 CHROMA_SCALES = (1.25, 1.35)
+# A dither evens them out, and then its grain in lightness is what shows.
+DITHERED_CHROMA_SCALES = (1.0, 1.1)
 # The variance of rounding to 8 bits. No color axis is trusted to be narrower than this.
 ROUNDING_VARIANCE = 1 / 12
 # Halving and a subtraction, on a float's bits, come within 4% of its inverse cube root.
@@ -70,6 +72,7 @@ class Space:
     knee: float | None = None  # The cube root turns straight below this. None: no cube root.
     glare: float = 0.0
     alpha: bool = False
+    chroma: float = 1.0  # How far Oklab's chroma is stretched, in the perceptual space.
 
     @property
     def dimensions(self) -> int:
@@ -139,7 +142,7 @@ class Space:
 
 
 @cache
-def named_space(name: str, alpha: bool) -> Space:
+def named_space(name: str, alpha: bool, dithered: bool = False) -> Space:
     if name == "srgb":
         return Space(LEVELS, np.eye(3), np.eye(3), alpha=alpha)
     if name == "lab":
@@ -147,8 +150,9 @@ def named_space(name: str, alpha: bool) -> Space:
         return Space(LINEAR_LIGHT, RGB_TO_XYZ / white, XYZ_TO_LAB, LAB_KNEE, alpha=alpha)
     if name == "oklab":
         return Space(LINEAR_LIGHT, RGB_TO_CONES, CONES_TO_OKLAB, NO_KNEE, alpha=alpha)
-    scaled = CONES_TO_OKLAB * np.array([1, *CHROMA_SCALES])[:, None]
-    return Space(LINEAR_LIGHT, RGB_TO_CONES, scaled, NO_KNEE, GLARE, alpha)
+    chroma = DITHERED_CHROMA_SCALES if dithered else CHROMA_SCALES
+    scaled = CONES_TO_OKLAB * np.array([1, *chroma])[:, None]
+    return Space(LINEAR_LIGHT, RGB_TO_CONES, scaled, NO_KNEE, GLARE, alpha, min(chroma))
 
 
 def mahalanobis_space(colors: Colors, weights: NDArray[Any], alpha: bool) -> Space:

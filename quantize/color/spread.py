@@ -12,11 +12,12 @@ from quantize.engine.points import Points
 from quantize.engine.refine import Survey, gaps
 from quantize.jit import LANES, Floats2
 
-STEPS = 10
+STEPS = 12
 # The share of its error that a color carries to the next step.
 CARRY = 0.7
-# Centers go only part of the way at each step, since one step's choices are noisy.
-DAMPING = 0.5
+# Centers go only part of the way at each step, since one step's choices are noisy, and
+# less at each later one, so that they come to rest.
+DAMPING, DECAY = 0.8, 0.87
 # A cluster this many times its own radius from the next is an ink or an accent. It has nothing
 # to mix with, and stays as it is.
 ISLAND_DISTANCE = 4
@@ -28,10 +29,10 @@ def spread(points: Points, centers: Floats2, locked: int) -> Floats2:
     islands = gaps(centers) > ISLAND_DISTANCE * radii
     damping = np.where(islands, 0, DAMPING).astype(np.float32)[:, None]
     asked = points
-    for _ in range(STEPS):
+    for step in range(STEPS):
         found = lloyd(asked, centers, Stop(1), locked)
         given = centers.take(found.labels, axis=0).reshape(-1, LANES, points.dimensions)
         values = points.values + CARRY * (asked.values - given.transpose(0, 2, 1))
         asked = Points(values, points.weights, points.count)
-        centers = centers + damping * (found.centers - centers)
+        centers = centers + damping * DECAY**step * (found.centers - centers)
     return centers

@@ -12,14 +12,14 @@ import numpy as np
 from quantize.color.effort import Effort
 from quantize.color.emphasis import rescue_accents, with_flat_colors
 from quantize.color.histogram import PIXELS, SALIENCE, Histogram
-from quantize.color.pixels import Colors, is_opaque, pack, padded, unpack
+from quantize.color.opacity import snap_to_opaque
+from quantize.color.pixels import Colors, is_opaque, pack, unpack
 from quantize.color.remap import Matcher
 from quantize.color.spaces import Space
 from quantize.color.spread import spread
 from quantize.engine.driver import best_of, search
 from quantize.engine.grid import Grid
 from quantize.engine.lloyd import Clustering, lloyd, residuals
-from quantize.engine.nearest import nearest
 from quantize.engine.points import Points
 from quantize.jit import Floats2
 
@@ -69,7 +69,7 @@ def fit(histogram: Histogram, count: int, recipe: Recipe) -> Colors:
     palette = space.colors(centers)
     palette[: len(locked)] = locked
     if space.alpha:
-        _keep_opaque_pixels_opaque(palette, len(locked), points, is_opaque(histogram.colors), space)
+        snap_to_opaque(palette, len(locked), points, is_opaque(histogram.colors), space)
     if not ((histogram.colors ^ histogram.colors >> 8) & 0xFFFF).any():
         palette[len(locked) :, :3] = palette[len(locked) :, 1:2]  # Rounding must not tint grays.
     _replace_unused(palette, len(recipe.locked), histogram, points.weights[: points.count], space)
@@ -88,36 +88,6 @@ def _cluster(coarse: Points, fine: Points, count: int, locked: Floats2, recipe: 
         centers, fixed = rescue_accents(coarse, found, recipe.space, effort.settle, fixed)
     centers = lloyd(fine, centers, effort.polish, fixed).centers
     return spread(coarse, centers, fixed) if recipe.dithered else centers
-
-
-def _keep_opaque_pixels_opaque(
-    palette: Colors, locked: int, points: Points, opaque: np.ndarray, space: Space
-) -> None:
-    """Make each entry opaque whose opaque pixels would lose more by leaving than the rest do."""
-    if not opaque.any():
-        return
-    solid = palette.copy()
-    solid[locked:, 3] = 255
-    labels = nearest(points.values, space.rows(palette))[0][: points.count]
-    weights, values = points.weights[: points.count], points.values
-
-    def cost(colors: Colors) -> np.ndarray:
-        return nearest(values, space.rows(colors))[1][: points.count] * weights
-
-    def by_entry(amounts: np.ndarray) -> np.ndarray:
-        return np.bincount(labels, amounts, len(palette))
-
-    shares = by_entry(weights * opaque) / np.maximum(by_entry(weights), 1e-30)
-    palette[shares > 0.5] = solid[shares > 0.5]
-    if not is_opaque(pack(palette)).any():
-        chosen = locked + shares[locked:].argmax()
-        palette[chosen] = solid[chosen]
-    leaving = by_entry(cost(palette[is_opaque(pack(palette))]) * opaque + cost(palette) * ~opaque)
-    staying = by_entry(
-        residuals(values, space.rows(solid), padded(labels))[: points.count] * weights
-    )
-    worth = (staying < leaving) & (shares > 0)
-    palette[worth] = solid[worth]
 
 
 def _replace_unused(
@@ -141,7 +111,7 @@ def _replace_unused(
             wanting, entries = np.unique(colors[missing], return_inverse=True)
             errors = np.bincount(entries, (distances[: len(colors)] * weights)[missing])
             worst = wanting[np.argsort(-errors, kind="stable")[: len(unused)]]
-            if not len(worst):  # Every pixel has its own color: only locked entries are spare.
+            if not len(worst):  # Every pixel already has its own color.
                 return
             palette[unused[: len(worst)]] = unpack(worst)
         step = 1

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize.color.measure import measure
-from quantize.color.pixels import Colors
+from quantize.color.pixels import Colors, pack
 from quantize.errors import QuantizeError
 from quantize.inputs import Subject
 from quantize.result import Result
@@ -19,7 +19,7 @@ WIDE_BORDER = 0.05
 # Its color is read this far in, past any outline, and may vary by these levels.
 BORDER_INSET, BORDER_NOISE = 0.01, 6
 # A line of border, looked at in this many places, may have specks: this share of the fullest line.
-BORDER_SAMPLES, BORDER_SPECKS = 500, 0.02
+BORDER_SAMPLES, BORDER_SPECKS = 250, 0.02
 
 
 def meet_budget(subject: Subject, reduce: Callable[[int], Result]) -> Result:
@@ -110,11 +110,17 @@ def _inside_border(pixels: Colors) -> tuple[NDArray[np.intp], ...] | None:
     frames, height, width, _ = pixels.shape
     top, left = int(height * BORDER_INSET), int(width * BORDER_INSET)
     ring = pixels[0, [top, -1 - top]].reshape(-1, 4), pixels[0, :, [left, -1 - left]].reshape(-1, 4)
-    border = np.median(np.concatenate(ring), axis=0).astype(np.int16)
+    border = np.median(np.concatenate(ring), axis=0)
+    darkest, lightest = np.clip([border - BORDER_NOISE, border + BORDER_NOISE], 0, 255).astype(
+        np.uint8
+    )
 
     def with_content(lines: Colors) -> NDArray[np.intp]:
         glimpse = lines[:, :, :: max(1, lines.shape[2] // BORDER_SAMPLES)]
-        counts = (np.abs(glimpse - border) > BORDER_NOISE).any(axis=(0, 3)).sum(axis=1)
+        differs = (glimpse < darkest) | (glimpse > lightest)
+        counts = np.count_nonzero(
+            pack(differs.view(np.uint8)).reshape(glimpse.shape[:3]), axis=(0, 2)
+        )
         return np.flatnonzero(counts > BORDER_SPECKS * counts.max())
 
     rows, columns = with_content(pixels), with_content(pixels.swapaxes(1, 2))

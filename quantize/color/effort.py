@@ -37,6 +37,4 @@ def effort_for(name: str, space: str, count: int) -> Effort:
         return Effort(samples, coarse, 5, settle, min(3_000 + 150 * k, 12_000 + 60 * k), polish)
     # Eyes do not see the last percent of error, but the plain spaces are chosen for their figure.
     settle, polish = Stop(16, gain=3e-4), Stop(20, gain=1e-4)
-    return Effort(
-        max(56_000, 32_000 + 800 * k), 1_200 + 70 * k, 12, settle, 8_000 + 250 * k, polish
-    )
+    return Effort(32_000 + 800 * k, max(4_000, 1_200 + 70 * k), 12, settle, 8_000 + 250 * k, polish)

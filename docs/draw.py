@@ -69,7 +69,7 @@ def main() -> None:
     panels = {
         "-k 8 --dither ordered": ours("astronaut", 8, dither="ordered"),
         "-k 8 --dither blue-noise": ours("astronaut", 8, dither="blue-noise"),
-        "-k 6 --despeckle 40": ours("astronaut", 6, despeckle=40),
+        "-k 7 --despeckle 10": ours("astronaut", 7, despeckle=10),
         "--palette bw --dither diffusion": ours("astronaut", palette="bw", dither="diffusion"),
     }
     save_grid("styles.png", {name: it.crop(face) for name, it in panels.items()}, 2)

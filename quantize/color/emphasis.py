@@ -31,7 +31,8 @@ ACCENT_DISTANCE = 0.085
 ACCENT_RATIO = 6
 LEAST_ACCENT_SHARE = 0.0003
 ACCENT_BOOST = 7
-MOST_ACCENTS = 4
+# A small palette needs every entry for its subject: accents get one in this many from k=8.
+MOST_ACCENTS, ENTRIES_PER_ACCENT = 4, 4
 HUE_AXES = np.array([0, 1, 1, 0], np.float32)
 
 
@@ -87,9 +88,10 @@ def rescue_accents(
 
     Returns the centers, and how many of the first ones are now locked.
     """
+    count = len(found.centers)
     total, hue_axes = float(found.weights.sum()), HUE_AXES[: points.dimensions]
     threshold = max((ACCENT_DISTANCE * space.chroma) ** 2, ACCENT_RATIO * found.cost / total)
-    for _ in range(min(MOST_ACCENTS, len(found.centers) - locked - 1)):
+    for _ in range(min(MOST_ACCENTS, count // ENTRIES_PER_ACCENT - 1, count - locked - 1)):
         far = np.flatnonzero(found.distances[: points.count] > threshold)
         misses = (points.rows(far) - found.centers[found.labels[far]]) * hue_axes
         lost = far[np.square(misses).sum(axis=1) > threshold]

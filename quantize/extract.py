@@ -36,7 +36,7 @@ def extract_palette(
             return survey(image, settings)
 
     pool = reduce(Pool.merge, map(named_survey, images if many else [images]), Pool(()))  # type: ignore[arg-type]
-    if not pool.parts:
+    if not pool.parts and not len(pool.cells):
         raise QuantizeError("there are no images to take a palette from")
     return palette_of(pool, settings)
 

@@ -166,3 +166,12 @@ def test_keep_takes_any_form_of_color_or_collection(keep):
 
 def test_k_picks_opaque_entries_for_an_opaque_image():
     assert quantize(photo(), 1, palette="#8f6a6080,#00000000,white").palette.hex == ["#ffffff"]
+
+
+def test_a_palette_is_found_when_the_last_image_fills_the_pool(monkeypatch):
+    images = [noise(20, 20, seed=seed) for seed in range(3)]
+    expected = extract_palette(images, 4)
+    monkeypatch.setattr(pool, "WAITING_ENTRIES", 1000)
+    assert extract_palette(images, 4) == expected
+    with pytest.raises(QuantizeError, match="no images"):
+        extract_palette([])

@@ -50,12 +50,13 @@ def _within_error(
     best: Result,
 ) -> Result:
     picture, inside = subject.picture, _inside_border(subject.picture.pixels)
+    content = picture.pixels if inside is None else picture.pixels[inside]
 
     def error(result: Result) -> float:
         if inside is None:
             return result.delta_e
         indices = result.indices.reshape(picture.pixels.shape[:3])[inside]
-        within = measure(picture.pixels[inside], indices, result.palette.rgba, picture.has_alpha)
+        within = measure(content, indices, result.palette.rgba, picture.has_alpha)
         return max(within.delta_e, result.delta_e)
 
     if (reached := error(best)) > budget:

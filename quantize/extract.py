@@ -42,14 +42,12 @@ def extract_palette(
 
 
 def survey(source: ImageSource, options: Options) -> Pool:
-    """The colors of one image, to be merged with those of others."""
-    options = resolve(options)
+    """The colors of one image, to be merged with those of others. `options` are resolved."""
     with threads.limit(options.jobs):
         return Pool((read_subject(source, options).histogram(),))
 
 
 def palette_of(pool: Pool, options: Options) -> Palette:
-    options = resolve(options)
     with threads.limit(options.jobs):
         histogram = pool.histogram()
         choice = choose_colors(histogram, options)

@@ -25,7 +25,7 @@ def quantize(image: ImageSource, k: int | Literal["auto"] | None = None, **optio
 
 
 def run(source: ImageSource, options: Options) -> Result:
-    options = resolve(options)
+    """`options` have been through `resolve`. Errors do not name the file."""
     with threads.limit(options.jobs):
         subject = read_subject(source, options)
         if options.has_budget:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize.color.pixels import Colors, pack, padded, unpack
+from quantize.color.srgb import from_srgb
 from quantize.engine.points import to_rows
 from quantize.engine.whitening import whitening
 from quantize.jit import (
@@ -30,7 +31,7 @@ from quantize.jit import (
 )
 
 LEVELS = np.arange(256.0)
-LINEAR_LIGHT = np.where(LEVELS <= 10, LEVELS / 255 / 12.92, ((LEVELS / 255 + 0.055) / 1.055) ** 2.4)
+LINEAR_LIGHT = from_srgb(LEVELS / 255).astype(np.float64)
 RGB_TO_CONES = np.array([
     [0.4122214708, 0.5363325363, 0.0514459929],
     [0.2119034982, 0.6806995451, 0.1073969566],

@@ -30,7 +30,6 @@ FRAME_ROWS = 1024  # Rows that fix the rotation of whitened data.
 @dataclass(frozen=True)
 class Data:
     rows: NDArray[Any]  # As given.
-    weights: Doubles1 | None
     everything: Points  # Every row, in the engine's units.
     points: Points  # The rows that have weight, repeats merged.
     owners: Ints1 | None  # The point of each row that has weight; None if they are the same.
@@ -69,7 +68,7 @@ class Data:
         ):
             merged = Grid.of(points).distinct()
             points, owners = merged if merged[0].count >= least else (points, None)
-        return cls(rows, given, everything, points, owners, scale, unit)
+        return cls(rows, everything, points, owners, scale, unit)
 
     def labels(self, of_points: Ints1, centers: Floats2) -> Ints1:
         """The label of every row. One without weight takes its nearest center."""

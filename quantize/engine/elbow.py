@@ -25,7 +25,7 @@ LEAST_BEND = 1.5
 # Two clusters stand apart when their centers are this many times the sum of their deviations
 # from each other. The halves of one Gaussian reach 1.3, and those of a uniform slab 1.7.
 LEAST_SEPARATION = 2.1
-# With no clusters that stand apart, a bend this sharp still counts.
+# A bend this sharp counts even if its clusters do not stand apart.
 SHARP_BEND = 4.0
 # Fewer rows than this have no spread to judge by, so they stand apart only when farther off.
 FEW_ROWS = 5
@@ -48,13 +48,11 @@ def elbow(
     # One k more than asked for shows whether the curve bends at the last.
     steps = list(warm_started(sample, most + 1, random, ROUNDS))
     costs = np.array([step.cost for step in steps])
-    gains = np.append(-np.diff(costs), 0 if len(steps) <= most else np.inf)
+    gains = np.append(-np.diff(costs), 0)
+    last = min(most, len(steps), max(len(prepared.rows) // 2, 2))
     bends = {
         k: gains[k - 2] / max(gains[k - 1], 1e-300 + 1e-12 * gains[k - 2])
-        for k in range(2, len(steps) + 1)
-    }
-    bends = {
-        k: bend for k, bend in bends.items() if k <= min(most, max(len(prepared.rows) // 2, 2))
+        for k in range(2, last + 1)
     }
 
     row_weight = float(points.weights.sum()) / len(prepared.rows)

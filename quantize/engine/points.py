@@ -43,9 +43,6 @@ class Points:
             return to_rows(self.values, self.count)
         return self.values[which // LANES, :, which % LANES]
 
-    def reweighted(self, weights: NDArray[Any]) -> "Points":
-        return Points.of_blocks(self.values, self.count, weights[: self.count])
-
 
 def to_blocks(rows: NDArray[Any]) -> Blocks:
     count, dimensions = rows.shape

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from quantize.color.srgb import Floats, from_srgb, to_srgb
 from quantize.formats.buffers import bands
 
-Floats = NDArray[np.floating]
 Curve = Callable[[Floats], Floats]  # From a sample in 0..1 to linear light, where 1 is white.
 
 # Curves and matrices that differ from sRGB's by less than this are sRGB, rounded by their maker.
@@ -93,14 +93,6 @@ def matrix_to_srgb(colorants: Floats) -> Floats | None:
 
 def power(exponent: float) -> Curve:
     return lambda samples: samples**exponent
-
-
-def from_srgb(samples: Floats) -> Floats:
-    return np.where(samples <= 0.04045, samples / 12.92, ((samples + 0.055) / 1.055) ** 2.4)
-
-
-def to_srgb(light: Floats) -> Floats:
-    return np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
 
 
 @cache

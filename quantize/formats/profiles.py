@@ -9,8 +9,9 @@ import numpy as np
 from PIL import Image
 
 from quantize import threads
+from quantize.color.srgb import from_srgb
 from quantize.formats.buffers import BAND_PIXELS, shared_image
-from quantize.formats.encodings import Curve, Encoding, from_srgb, matrix_to_srgb, power
+from quantize.formats.encodings import Curve, Encoding, matrix_to_srgb, power
 from quantize.formats.picture import Pixels
 
 # A batch tends to come from a few cameras, and building a transform takes milliseconds.

@@ -4,6 +4,7 @@ import struct
 
 import numpy as np
 
+from quantize.color.srgb import to_srgb
 from quantize.errors import QuantizeError
 from quantize.formats.palettes.colors import Color, parse_color, quoted, to_hex
 
@@ -88,6 +89,4 @@ def _lab_to_srgb(lightness: float, a: float, b: float) -> np.ndarray:
     roots = (lightness + 16) / 116 + np.array([a / 500, 0, -b / 200])
     xyz = np.where(roots > 6 / 29, roots**3, 108 / 841 * (roots - 4 / 29)) * _D50_WHITE
     linear = np.dot(_XYZ_TO_LINEAR_SRGB, xyz).clip(0, 1)
-    return np.asarray(
-        np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear)
-    )
+    return np.asarray(to_srgb(linear))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from quantize.color.luma import LUMA
 from quantize.errors import OptionError, QuantizeError, naming
+from quantize.formats.palettes.builtin import PANEL
 from quantize.formats.picture import ImageSource, Picture
 from quantize.formats.read.reading import read_picture
 from quantize.formats.write.writing import FORMATS, default_format, with_binary_alpha
@@ -24,6 +25,12 @@ class ResolvedOptions(Options):
     palette: Palette | None = None
     keep: tuple[tuple[int, ...], ...] = ()  # RGBA, each once.
     mask: NDArray[np.float32] | None = None  # (H, W), at most 1.
+    recolor: Palette | None = None
+    for_panel: bool = False  # Whether `palette` is what e-paper shows, and `recolor` its codes.
+
+    @property
+    def inks_fitted_colors(self) -> bool:
+        return self.recolor is not None and self.palette is None
 
     @property
     def max_entries(self) -> int:
@@ -52,7 +59,7 @@ class Job:
     def refines(self) -> bool:
         """Whether the result is improved by trials that are judged by their score."""
         options = self.options
-        if options.effort != "best" or options.space != "perceptual":
+        if options.effort != "best" or options.space != "perceptual" or options.smooth:
             return False
         if options.dithers:  # The search would erase any other pattern, and knows no strength.
             return options.dither in ("diffusion", "floyd-steinberg") and options.strength == 1
@@ -65,6 +72,7 @@ class Job:
 def resolve(options: Options) -> ResolvedOptions:
     try:
         palette = None if options.palette is None else Palette.of(options.palette)
+        recolor = None if options.recolor is None else Palette.of(options.recolor)
         keep = Palette(options.keep).rgba.tolist() if options.keep else []
         with naming(options.mask):
             mask = None if options.mask is None else _mask_weights(options.mask, options.max_pixels)
@@ -74,14 +82,37 @@ def resolve(options: Options) -> ResolvedOptions:
         "palette": palette,
         "keep": tuple(dict.fromkeys(map(tuple, keep))),
         "mask": mask,
+        "recolor": recolor,
     }
-    return checked(ResolvedOptions(**vars(options) | loaded))
+    if recolor and palette is None and options.k is None:
+        loaded["k"] = len(recolor)
+    resolved = ResolvedOptions(**vars(options) | loaded)
+    is_panel = isinstance(options.palette, str) and options.palette.strip().lower() == PANEL
+    return checked(_for_panel(resolved) if is_panel else resolved)
+
+
+def _for_panel(options: ResolvedOptions) -> ResolvedOptions:
+    """Match against the inks as they look, and write the palette's codes for them."""
+    from quantize.color.panel import INKS
+
+    assert options.palette
+    inks = Palette(INKS)
+    shown = dict(zip(map(tuple, options.palette.rgba.tolist()), inks.rgba.tolist(), strict=True))
+    keep = tuple(tuple(shown.get(color, color)) for color in options.keep)
+    recolor = options.recolor or options.palette
+    return replace(options, palette=inks, keep=keep, recolor=recolor, for_panel=True)
 
 
 def checked(options: ResolvedOptions) -> ResolvedOptions:
     """Refuse colors that do not fit in k or in the format, whatever the image."""
     if (kept := len(options.keep)) > options.color_count:
         raise OptionError(f"{kept} kept colors do not fit in k={options.color_count}; raise k")
+    count = options.color_count if options.palette is None else len(options.palette)
+    if options.recolor and len(options.recolor) != count:
+        replaced = f"k is {count}" if options.palette is None else f"the palette has {count}"
+        raise OptionError(
+            f"recolor has {len(options.recolor)} colors but {replaced}; give one for each"
+        )
     if options.format:
         format = FORMATS[options.format]
         format.check_count(options.max_entries)
@@ -89,6 +120,8 @@ def checked(options: ResolvedOptions) -> ResolvedOptions:
         # A format with on-or-off alpha rounds that of a given palette, but a kept color is exact.
         if options.palette is not None and format.alpha != "binary":
             alphas += options.palette.rgba[:, 3].tolist()
+        if options.recolor:
+            alphas = options.recolor.rgba[:, 3].tolist()
         if problem := format.alpha_problem(alphas):
             raise OptionError(problem)
     return options
@@ -109,9 +142,10 @@ def read_job(source: ImageSource, options: ResolvedOptions) -> Job:
         options = replace(
             options, palette=Palette(entries.pixels[0, 0], names=options.palette.names)
         )
-    # A given palette without translucent entries can only show alpha as on or off, as a GIF does.
+    # Given colors, unless some are translucent, can only show alpha as on or off, as a GIF does.
     given_alphas = None if options.palette is None else options.palette.rgba[:, 3]
-    if format.alpha == "binary" or (given_alphas is not None and not (given_alphas % 255).any()):
+    is_solid = given_alphas is not None and not (given_alphas % 255).any()
+    if format.alpha == "binary" or is_solid or options.inks_fitted_colors:
         picture = with_binary_alpha(picture)
     format.check_picture(frames, width, height, picture.has_alpha)
 
@@ -123,6 +157,10 @@ def read_job(source: ImageSource, options: ResolvedOptions) -> Job:
             f"the mask is {options.mask.shape[1]}×{options.mask.shape[0]} but the image is "
             f"{width}×{height}; give a mask of the same size"
         )
+    if options.for_panel:
+        from quantize.color.panel import fit_tones
+
+        picture = replace(picture, pixels=fit_tones(picture.pixels))
     return Job(picture, options, name, options.quality is not None or options.max_size is not None)
 
 

@@ -10,9 +10,9 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypedDict, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias, TypedDict, get_args
 
-from quantize.errors import OptionError
+from quantize.errors import OptionError, quoted
 
 if TYPE_CHECKING:
     from quantize.formats.picture import ImageSource
@@ -21,12 +21,14 @@ if TYPE_CHECKING:
 ColorCount = int | Literal["auto"]
 ColorSpec = str | Sequence[float]  # Text, or three or four numbers.
 PaletteSpec: TypeAlias = "Palette | ImageSource | Iterable[ColorSpec]"
+SizeSpec = str | tuple[int | None, int | None]  # "800x480", "800x", "x480" or "50%"; or a pair.
 SpaceName = Literal["perceptual", "srgb", "lab", "mahalanobis"]
 EffortName = Literal["fast", "normal", "best"]
 # How hard a file is compressed: as the effort says, or "tight" when size is the aim.
 Compression = Literal[EffortName, "tight"]
 DitherName = Literal["none", "diffusion", "floyd-steinberg", "atkinson", "ordered", "blue-noise"]
 FormatName = Literal["png", "gif", "webp", "tiff", "bmp"]
+FitName = Literal["inside", "cover"]
 
 DEFAULT_COLORS = 16
 MAX_COLORS = 4096
@@ -53,10 +55,23 @@ class Keywords(TypedDict, total=False):
     mask: ImageSource | None
     dither: DitherName | None
     dither_strength: float | None
+    smooth: float | None
     despeckle: int | None
+    recolor: PaletteSpec | None
+    resize: SizeSpec | None
+    fit: FitName | None
     format: FormatName | None
     jobs: int | None
     max_pixels: int
+
+
+class Scaling(NamedTuple):
+    """What `resize` and `fit` ask for: a factor, or else at least one side."""
+
+    factor: float | None = None
+    width: int | None = None
+    height: int | None = None
+    covers: bool = False  # Crop to exactly both sides.
 
 
 @dataclass(frozen=True)
@@ -76,7 +91,11 @@ class Options:
     mask: ImageSource | None = None  # An image, or an (H, W) array of weights.
     dither: DitherName | None = None
     dither_strength: float | None = None
+    smooth: float | None = None
     despeckle: int | None = None
+    recolor: PaletteSpec | None = None
+    resize: SizeSpec | None = None
+    fit: FitName | None = None
     format: FormatName | None = None
     jobs: int | None = None
     max_pixels: int = DEFAULT_MAX_PIXELS
@@ -119,12 +138,21 @@ class Options:
         return self.dither not in (None, "none") and self.dither_strength != 0
 
     @property
+    def shapes_regions(self) -> bool:
+        """Whether areas of one color are the aim, and pixels are not chosen one by one."""
+        return bool(self.smooth) or self.despeckle is not None
+
+    @property
     def strength(self) -> float:
         return 1.0 if self.dither_strength is None else float(self.dither_strength)
 
     @property
     def max_bytes(self) -> int | None:
         return None if self.max_size is None else parse_size(self.max_size)
+
+    @property
+    def scaling(self) -> Scaling | None:
+        return None if self.resize is None else _parse_scaling(self.resize, self.fit == "cover")
 
     @property
     def color_count(self) -> int:
@@ -144,7 +172,8 @@ class Options:
 
     def with_palette(self, palette: Palette) -> Self:
         """The options that remap to `palette`, which was fitted under these ones."""
-        return replace(self, palette=palette, k=None, keep=(), mask=None, attempts=1, seed=0)
+        mask = self.mask if self.smooth else None
+        return replace(self, palette=palette, k=None, keep=(), mask=mask, attempts=1, seed=0)
 
     def _check_ranges(self) -> None:
         if self.k is not None and self.k != "auto":
@@ -158,19 +187,26 @@ class Options:
         _check_number("quality", self.quality, 100)
         _check_number("max-error", self.max_error, math.inf)
         _check_number("dither-strength", self.dither_strength, 1)
+        _check_number("smooth", self.smooth, 1)
         if self.max_size is not None:
             parse_size(self.max_size)
         _check_choice("space", self.space, SpaceName)
         _check_choice("effort", self.effort, EffortName)
         if self.dither is not None:
             _check_choice("dither", self.dither, DitherName)
+        if self.fit is not None:
+            _check_choice("fit", self.fit, FitName)
         if self.format is not None:
             _check_choice("format", self.format, FormatName)
 
     def _check_combinations(self) -> None:
         has_dither = self.dither not in (None, "none")
-        steers_fit = bool(self.keep) or self.mask is not None
+        steers_fit = bool(self.keep) or (self.mask is not None and not self.smooth)
+        scaling = self.scaling
         contradictions = {
+            "fit needs a box to fit in; add resize with both sides, such as 800x480": (
+                self.fit is not None and not (scaling and scaling.width and scaling.height)
+            ),
             "quality, max-error and max-size each choose the number of colors; give one of them": (
                 self._budgets > 1
             ),
@@ -182,6 +218,14 @@ class Options:
             ),
             "despeckle would erase the dither pattern; give one of them": (
                 self.despeckle is not None and has_dither
+            ),
+            "smooth would erase the dither pattern; give one of them": (
+                bool(self.smooth) and has_dither
+            ),
+            "recolor needs a known number of colors; give k as a number, or a palette": (
+                self.recolor is not None
+                and self.palette is None
+                and (self.k == "auto" or self.has_budget)
             ),
             "a given palette leaves nothing to chance; leave out seed and attempts": (
                 self.palette is not None and (self.attempts > 1 or self.seed > 0)
@@ -202,6 +246,22 @@ def parse_size(size: int | str) -> int:
     if not match or (count := round(float(match[1]) * _SIZE_UNITS[match[2]])) < 1:
         raise OptionError(f"max-size must be a size such as 200KB or 1.5MB, not {size!r}")
     return count
+
+
+def _parse_scaling(spec: SizeSpec, covers: bool) -> Scaling:
+    is_pair = isinstance(spec, tuple | list)
+    text = "x".join("" if side is None else str(side) for side in spec) if is_pair else str(spec)
+    text = text.strip().lower()
+    if match := re.fullmatch(r"(\d{1,9}\.?\d*|\.\d+) *%", text):
+        if factor := float(match[1]) / 100:
+            return Scaling(factor)
+    elif match := re.fullmatch(r"(\d{0,9}) *[x×] *(\d{0,9})", text):
+        width, height = (int(side) if side else None for side in match.groups())
+        if 0 not in (width, height) and (width or height):
+            return Scaling(None, width, height, covers)
+    raise OptionError(
+        f"resize must be a size such as 800x480, 800x, x480 or 50%, not {quoted(spec)}"
+    )
 
 
 def _check_whole(name: str, value: Any, low: int, high: float = math.inf, more: str = "") -> None:

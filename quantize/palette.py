@@ -166,13 +166,23 @@ def named_like(
     source: Palette | None, colors: NDArray[np.uint8], shares: ArrayLike | None = None
 ) -> Palette:
     """A palette of these RGBA `colors`, each with the name that it has in `source`."""
-    if source is None or (names := source.names) is None:
+    if source is None or source.names is None:
         return Palette(colors, shares)
-    unclaimed: dict[bytes, list[str]] = {}  # A repeated color may have a name for each time.
-    for color, name in zip(source.rgba, names, strict=True):
-        unclaimed.setdefault(color.tobytes(), []).append(name)
+    return Palette(colors, shares, names_at(source, entries_in(source, colors)))
+
+
+def names_at(source: Palette, entries: NDArray[np.intp]) -> list[str | None]:
+    names = source.names
+    return [names[entry] if names and entry >= 0 else None for entry in entries]
+
+
+def entries_in(source: Palette, colors: NDArray[np.uint8]) -> NDArray[np.intp]:
+    """The place of each RGBA color in `source`, or -1. Repeats take their places in turn."""
+    unclaimed: dict[bytes, list[int]] = {}
+    for entry, color in enumerate(source.rgba):
+        unclaimed.setdefault(color.tobytes(), []).append(entry)
     queues = (unclaimed.get(color.tobytes()) for color in colors)
-    return Palette(colors, shares, [queue.pop(0) if queue else None for queue in queues])
+    return np.array([queue.pop(0) if queue else -1 for queue in queues], np.intp)
 
 
 def check_palette_path(path: str | os.PathLike[str]) -> None:

@@ -20,8 +20,8 @@ from quantize.formats.write import writing
 from quantize.jit import threads
 from quantize.job import Job
 from quantize.mapping.nearest import count_uses
+from quantize.mapping.recolor import written_palette
 from quantize.options import FormatName, Options
-from quantize.palette import named_like
 
 T = TypeVar("T")
 
@@ -36,7 +36,8 @@ class Result:
     """A palette, and an index into it for every pixel."""
 
     def __init__(self, job: Job, indices: Indices, colors: Colors) -> None:
-        self.palette = named_like(job.options.palette, colors)
+        self.palette = written_palette(colors, job.options)
+        self.matched_colors = colors  # What the figures are taken with: the palette before recolor.
         self.format = job.format
         self.frames, self.height, self.width = indices.shape
         indices.flags.writeable = False  # The figures and the file are computed once.
@@ -85,7 +86,7 @@ class Result:
             if source is None:
                 raise QuantizeError("the source was released before this figure was measured")
             with threads.limit(self._jobs):
-                found = compute(source.pixels, self._indices, self.palette.rgba, source.has_alpha)
+                found = compute(source.pixels, self._indices, self.matched_colors, source.has_alpha)
             self._figures[compute] = found
             if self._figures.keys() == {measure, _score}:
                 self._source = None

@@ -16,6 +16,7 @@ from quantize.formats.picture import ImageSource
 from quantize.jit import threads
 from quantize.job import ResolvedOptions, read_job, resolve
 from quantize.mapping.nearest import Matcher
+from quantize.mapping.recolor import written_palette
 from quantize.options import ColorCount, Keywords, Options
 from quantize.palette import Palette, named_like
 
@@ -30,9 +31,9 @@ def extract_palette(
     Clear pixels count in neither the colors nor the shares.
     """
     settings = resolve(Options.of(k=k, **options))
-    if settings.has_budget or settings.despeckle:
+    if settings.has_budget or settings.shapes_regions:
         raise OptionError(
-            "budgets such as quality, and despeckle, need a remapped image; use quantize"
+            "smooth, despeckle and budgets such as quality need a remapped image; use quantize"
         )
     single = isinstance(images, str | bytes | bytearray | memoryview | np.ndarray)
     many = isinstance(images, Iterable) and not single and not hasattr(images, "read")
@@ -45,7 +46,8 @@ def extract_palette(
     merged = reduce(MergedHistogram.merge, map(named_survey, listed), MergedHistogram())
     if not merged.parts and not len(merged.cells):
         raise QuantizeError("there are no images to take a palette from")
-    return palette_of(merged, settings)
+    matched = palette_of(merged, settings)
+    return written_palette(matched.rgba, settings, matched.shares)
 
 
 def survey(source: ImageSource, options: ResolvedOptions) -> MergedHistogram:

@@ -21,6 +21,7 @@ from quantize.batch.work import Encoded, encode, encode_in_place
 from quantize.formats.files import holds_other, write_file
 from quantize.jit.threads import interruptible
 from quantize.job import ResolvedOptions, resolve
+from quantize.mapping.recolor import written_palette
 from quantize.options import ColorCount, Keywords, Options
 
 if TYPE_CHECKING:
@@ -131,7 +132,9 @@ def _share_palette(
         palette, plan = fit_shared_palette(plan, options, workers, progress, with_clear=True)
     if palette is None:
         return options, plan
-    options, file, tasks = options.with_palette(palette), settings.save_palette, tasks_of(plan)
+    written = written_palette(palette.rgba, options)
+    options = replace(options.with_palette(palette), recolor=options.recolor and written)
+    file, tasks = settings.save_palette, tasks_of(plan)
     kept = [task for task in tasks if settings.keeps(task.output)]
     if len(kept) == len(tasks) and (file is None or settings.keeps(file)):
         return options, plan
@@ -142,7 +145,7 @@ def _share_palette(
         if isinstance(result, Encoded) and holds_other(task.output, result.image):
             raise mismatch(task.output)
     if file:
-        data = palette.encode(file.suffix)
+        data = written.encode(file.suffix)
         if settings.skip_existing and holds_other(file, data):
             raise mismatch(file)
         write_file(file, data, force=settings.force)

@@ -25,7 +25,7 @@ def named_path(option: str, name: PathLike | None) -> Path | None:
 
 def check_known_colors(options: ResolvedOptions, palette_file: Path) -> None:
     """Refuse a palette file that cannot hold the colors that every result will have."""
-    known = options.keep if options.fits_palette else options.palette
+    known = options.recolor or (options.keep if options.fits_palette else options.palette)
     try:
         if known:
             Palette(known).encode(palette_file.suffix)
@@ -73,6 +73,7 @@ class Settings:
                 self.in_place
                 and options.k is None
                 and options.palette is None
+                and options.recolor is None
                 and not options.has_budget
             ),
             "in-place may skip files, which would then not share the palette; "

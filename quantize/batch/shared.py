@@ -25,6 +25,7 @@ from quantize.batch.settings import check_known_colors
 from quantize.fitting.merging import MergedHistogram
 from quantize.jit.threads import interruptible
 from quantize.job import ResolvedOptions, resolve
+from quantize.mapping.recolor import written_palette
 from quantize.options import Options
 from quantize.palette import Palette
 
@@ -71,7 +72,8 @@ def palette_of_files(
         check_writes([Write(output, "the palette")], protected)
     with Placement(options.jobs, scheduler=scheduler).open(tasks_of(plan)) as workers:
         palette, plan = fit_shared_palette(plan, options, workers, progress, with_clear=False)
-    return palette, [item for item in plan if isinstance(item, Outcome)]
+    written = palette and written_palette(palette.rgba, options, palette.shares)
+    return written, [item for item in plan if isinstance(item, Outcome)]
 
 
 def _survey(options: ResolvedOptions, task: Task, threads: int) -> MergedHistogram:

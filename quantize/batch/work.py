@@ -74,14 +74,20 @@ def _is_reduced(task: Task, options: ResolvedOptions) -> bool:
     assert isinstance(task.source, Path)
     if task.size > (options.max_bytes or task.size) or not looks_quantized(task.source, options):
         return False
-    plain = replace(options, dither=None, dither_strength=None, despeckle=None)
+    plain = replace(
+        options, dither=None, dither_strength=None, smooth=None, despeckle=None, mask=None
+    )
+    if (
+        options.recolor and not options.for_panel
+    ):  # A result has these colors, not the matched ones.
+        plain = replace(plain.with_k(1).with_palette(options.recolor), recolor=None)
     with limit(options.jobs):
         job = read_job(task.source, plain)
         lossless = reduce(job.with_k(job.options.color_count) if plain.fits_palette else job)
     if lossless.mse:
         return False
     # Another program's indexed file is packed less well than ours would be.
-    return options.palette is not None or task.size <= len(lossless.encode()) * REPACKING_NOISE
+    return plain.palette is not None or task.size <= len(lossless.encode()) * REPACKING_NOISE
 
 
 def _describe(task: Task, result: Result, size: int) -> Outcome:

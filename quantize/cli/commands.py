@@ -31,7 +31,7 @@ _REDUCE = Command(
     {
         "Colors": [p.QUALITY, p.COLORS, *p.BUDGETS, *p.GIVEN_COLORS],
         "Fit": p.FIT,
-        "Look": p.LOOK,
+        "Look": [*p.SIZE, *p.LOOK],
         "Output": [p.OUTPUT, p.IN_PLACE, p.FORMAT, *p.EXTRAS, p.FORCE, *p.SKIPS],
         "Batch": [p.RECURSIVE, p.SHARED_PALETTE, p.JOBS, p.SCHEDULER],
         "Other": [*p.OTHER, p.VERSION],
@@ -49,7 +49,7 @@ _PALETTE = Command(
     p.INPUTS,
     {
         "Colors": [p.COLORS, *p.GIVEN_COLORS],
-        "Fit": p.FIT,
+        "Fit": [*p.FIT, *p.SIZE],
         "Output": [p.PALETTE_OUTPUT, p.FORCE],
         "Batch": [p.RECURSIVE, p.JOBS, p.SCHEDULER],
         "Other": p.OTHER,
@@ -68,7 +68,7 @@ _SWEEP = Command(
     {
         "Colors": [p.COUNTS, *p.GIVEN_COLORS],
         "Fit": p.FIT,
-        "Look": p.LOOK,
+        "Look": [*p.SIZE, *p.LOOK],
         "Output": [p.SHEET_OUTPUT, p.FORMAT, p.FORCE],
         "Batch": [p.JOBS],
         "Other": p.OTHER,

@@ -77,11 +77,21 @@ FIT = [
         "A gray image of the same size: the lighter a pixel, the more it counts."),
 ]
 
+SIZE = [
+    Parameter("--resize WxH|Wx|xH|N%", str, "Scale the image before anything else."),
+    Parameter("--fit HOW", str,
+        "inside keeps the whole image within WxH; cover crops to exactly that.  [default: inside]"),
+]
+
 LOOK = [
     Parameter("--dither METHOD", str,
         f"Hide banding in a pattern: {_choices(DitherName)}."),
     Parameter("--dither-strength X", float, "How strongly to dither, from 0 to 1."),
+    Parameter("--smooth X", float,
+        "Flat shapes with clean outlines, from 0 to 1; 0.5 makes a good poster."),
     Parameter("--despeckle N", int, "Merge islands of under N pixels into a neighbor."),
+    Parameter("--recolor SPEC", str,
+        "Write these colors in place of the palette's, which runs from dark to light."),
 ]
 
 OUTPUT = Parameter("-o --output FILE|DIR|-", str,

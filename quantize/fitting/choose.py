@@ -36,7 +36,8 @@ def choose_colors(histogram: Histogram, options: ResolvedOptions, extra: int = 0
     kept = np.array(options.keep, np.uint8).reshape(-1, 4)
     has_clear = has_alpha and CLEAR in histogram.colors
 
-    count = options.color_count + extra
+    # Like a given palette, given inks gain an entry for the clear pixels.
+    count = options.color_count + (extra or (has_clear and options.inks_fitted_colors))
     locked = _with_clear(kept) if has_clear and (count > 1 or len(kept)) else kept
     if options.k == "auto":
         count, locked = _natural_count(histogram, locked)

@@ -23,7 +23,10 @@ DITHERS: dict[DitherName, tuple[str, str]] = {
 
 
 def map_pixels(pixels: Colors, palette: FittedPalette, options: Options) -> Mapped:
-    mapped = _assign(pixels, palette, options)
+    return finish(_assign(pixels, palette, options), options)
+
+
+def finish(mapped: Mapped, options: Options) -> Mapped:
     for step in _steps(options):
         mapped = step(mapped)
     return mapped

@@ -25,7 +25,7 @@ def meet_budget(job: Job, reduce: Callable[[Job], Result]) -> Result:
         assert options.max_bytes
         goal = Ceiling(options.max_bytes)
 
-    is_free_to_map = options.dither is None and options.despeckle is None
+    is_free_to_map = options.dither is None and not options.shapes_regions
     if is_free_to_map and has_score and FORMATS[job.format].compresses:
         result = _size_aware(job, goal, reduce)
     else:

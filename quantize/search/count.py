@@ -32,7 +32,7 @@ COUNT_EXPONENT = 2.5
 
 def fewest_colors(job: Job, richest: Result, at_least: int = 1) -> int:
     """The kept colors and one for clear pixels, which no budget gives up."""
-    has_clear = job.options.palette is None and 0 in richest.palette.rgba[:, 3]
+    has_clear = job.options.palette is None and 0 in richest.matched_colors[:, 3]
     return max(max(len(job.options.keep), 1) + (has_clear and job.picture.has_alpha), at_least)
 
 
@@ -40,7 +40,7 @@ class Counts:
     def __init__(self, job: Job, reduce: Callable[[Job], Result]) -> None:
         self._job, self._reduce, self._most = job, reduce, job.options.color_count
         self._richest = self._with(self._most)
-        if job.options.despeckle is None:
+        if not job.options.shapes_regions:
             self._most = min(self._most, len(self._richest.palette))
 
     def within_error(self, budget: float) -> Result:
@@ -51,7 +51,7 @@ class Counts:
             if inside is None:
                 return result.delta_e
             indices = result.indices.reshape(picture.pixels.shape[:3])[inside]
-            within = measure(content, indices, result.palette.rgba, picture.has_alpha)
+            within = measure(content, indices, result.matched_colors, picture.has_alpha)
             return max(within.delta_e, result.delta_e)
 
         if (reached := error(self._richest)) > budget:

@@ -52,7 +52,7 @@ def detail_errors(job: Job, result: Result) -> Floats2:
     """The mean error of each patch."""
     pixels, mask = job.picture.pixels, job.options.mask
     squares = patch_errors(
-        pixels, result.indices, result.palette.rgba, detail_space(job.picture.has_alpha)
+        pixels, result.indices, result.matched_colors, detail_space(job.picture.has_alpha)
     )[0]
     if mask is not None:
         rows = np.arange(0, len(squares) * PATCH, PATCH) % len(mask)
@@ -85,7 +85,7 @@ class Floor:
         return replace(
             self,
             worst_patch=float(detail_errors(self.job, richest).max()),
-            backgrounds=frozenset(np.intersect1d(flat, pack(richest.palette.rgba)).tolist()),
+            backgrounds=frozenset(np.intersect1d(flat, pack(richest.matched_colors)).tolist()),
         )
 
     def is_met(self, result: Result) -> bool:
@@ -96,7 +96,7 @@ class Floor:
         by_score = math.log(loss(result) / self.allowed_loss)
         if by_score > 0:
             return by_score
-        if not self.backgrounds.issubset(pack(result.palette.rgba).tolist()):
+        if not self.backgrounds.issubset(pack(result.matched_colors).tolist()):
             return LOST_BACKGROUND
         ratio = float(detail_errors(self.job, result).max()) / self.allowed_patch
         return max(by_score, math.log(ratio)) if ratio else by_score

@@ -36,9 +36,14 @@ class Write(NamedTuple):
 
 
 def option_files(options: Options) -> list[Protected]:
-    """The files that hold the mask and the palette. `options` are as given, not yet resolved."""
+    """The files that hold the mask and the palettes. `options` are as given, not yet resolved."""
     files = []
-    for role, source in (("the mask", options.mask), ("the given palette", options.palette)):
+    roles = {
+        "the mask": options.mask,
+        "the given palette": options.palette,
+        "the recolor palette": options.recolor,
+    }
+    for role, source in roles.items():
         # A PIL image and an open file know where they came from.
         for name in (source, getattr(source, "filename", None), getattr(source, "name", None)):
             if isinstance(name, str | os.PathLike):

@@ -7,6 +7,7 @@ def _grays(count: int) -> str:
     return " ".join(f"{level:02x}" * 3 for level in range(0, 256, 255 // (count - 1)))
 
 
+PANEL = "eink6"
 BUILT_IN = {
     "bw": _grays(2),
     "gray4": _grays(4),
@@ -22,5 +23,5 @@ BUILT_IN = {
         "ff004d ffa300 ffec27 00e436 29adff 83769c ff77a8 ffccaa"
     ),
     # The pure colors that six-ink e-paper drivers expect, not the duller inks themselves.
-    "eink6": "000000 ffffff ffff00 ff0000 0000ff 00ff00",
+    PANEL: "000000 ffffff ffff00 ff0000 0000ff 00ff00",
 }

@@ -1,5 +1,6 @@
 """NumPy arrays as pictures."""
 
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import numpy as np
@@ -24,16 +25,21 @@ _BLACK = np.uint32(0xFF000000)
 
 
 class ArrayFrames:
+    orientation = 1
+
     def __init__(self, array: NDArray[Any]) -> None:
         self._frames = _as_frames(np.asarray(array))
         frames, height, width, _ = self._frames.shape
         self.header = Header(width, height, frames, None)
 
-    def read(self, pixels: Colors) -> tuple[Colors, Details]:
+    def decode(self, canvases: Iterator[Colors]) -> Generator[Colors, None, None]:
         _check_range(self._frames)
-        for samples, frame in zip(self._frames, pixels, strict=True):
-            copy_samples(samples, frame)
-        return pixels, Details()
+        for samples, canvas in zip(self._frames, canvases, strict=True):
+            copy_samples(samples, canvas)
+            yield canvas
+
+    def details(self) -> Details:
+        return Details()
 
 
 def _as_frames(array: NDArray[Any]) -> NDArray[Any]:

@@ -5,7 +5,7 @@ and stay at 16 bits until their color tags have been applied.
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import Enum
 from typing import Any, Protocol
 
@@ -63,15 +63,19 @@ class PartialFrame(Protocol):
         """`target` is the part of the canvas within `box`."""
 
 
-def composite(frames: Sequence[PartialFrame], pixels: Colors) -> None:
-    """Fill `pixels`, which start clear, with what a player shows for each frame."""
-    for frame, canvas, following in zip(frames, pixels, pixels[1:], strict=False):
+def composite(frames: Sequence[PartialFrame], canvases: Iterator[Colors]) -> Iterator[Colors]:
+    """Draw what a player shows for each frame on a clear canvas. One that is yielded may change."""
+    canvas = next(canvases)
+    for frame, following in zip(frames[:-1], canvases, strict=True):
         before = canvas[frame.box].copy() if frame.disposal is Disposal.RESTORE else 0
         frame.draw(canvas[frame.box])
         following[:] = canvas
         if frame.disposal is not Disposal.KEEP:
             following[frame.box] = before
-    frames[-1].draw(pixels[-1][frames[-1].box])
+        yield canvas
+        canvas = following
+    frames[-1].draw(canvas[frames[-1].box])
+    yield canvas
 
 
 def decode(image: Image.Image, frame: Colors, tags: ColorTags, *, is_ours: bool) -> None:

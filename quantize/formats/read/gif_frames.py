@@ -5,6 +5,7 @@ first frame, and gives a frame without a disposal that of the one before.
 """
 
 import struct
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import IO
 
@@ -56,6 +57,8 @@ class _Frame:
 
 
 class GifFrames:
+    orientation = 1
+
     def __init__(self, file: IO[bytes]) -> None:
         self._data = bytes_at(file, 0, -1)
         self._position = _SCREEN.size
@@ -73,13 +76,14 @@ class GifFrames:
         width = max(width, *(frame.box[1].stop for frame in self._frames))
         self.header = Header(width, height, len(self._frames), "gif")
 
-    def read(self, pixels: Colors) -> tuple[Colors, Details]:
-        """`pixels` must start clear."""
-        composite(self._frames, pixels)
-        if len(pixels) == 1:
-            return pixels, Details("gif")
+    def decode(self, canvases: Iterator[Colors]) -> Generator[Colors, None, None]:
+        yield from composite(self._frames, canvases)
+
+    def details(self) -> Details:
+        if len(self._frames) == 1:
+            return Details("gif")
         durations = tuple(float(frame.delay * GIF_TICK) for frame in self._frames)
-        return pixels, Details("gif", None, durations, self._plays)
+        return Details("gif", None, durations, self._plays)
 
     def _scan(self, global_table: bytes) -> None:
         """Collect the frames. "!" starts an extension, "," starts a frame and ";" ends the file."""

@@ -9,7 +9,6 @@ import re
 import struct
 import sys
 from contextlib import suppress
-from dataclasses import replace
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ from PIL import Image
 from PIL.ExifTags import Base as Tag
 
 from quantize.color.pixels import Colors, words
-from quantize.formats.picture import Details, Dpi
+from quantize.formats.picture import Dpi
 from quantize.formats.read.signatures import bytes_at
 
 # A DPI must be above this. Writers that know no resolution often state 1.
@@ -125,21 +124,35 @@ class Directory:
         return _usable_dpi((across * scale, self.value(Tag.YResolution, across) * scale))
 
 
-def upright(image: Image.Image, pixels: Colors, details: Details) -> tuple[Colors, Details]:
-    """The decoded `pixels` of `image` turned as its EXIF says, and `details` with its DPI."""
+def orientation_of(image: Image.Image) -> int:
     exif = _exif_of(image)
-    orientation = exif.orientation if exif else 1
-    dpi = image.info.get("dpi")
+    return exif.orientation if exif else 1
+
+
+def dpi_of(image: Image.Image) -> Dpi | None:
+    """Across and down, once the picture is upright."""
+    exif, dpi = _exif_of(image), image.info.get("dpi")
     # Where a JPEG's own header has no DPI, Pillow makes up 72 or copies x to y.
     if not dpi or (image.format in ("JPEG", "MPO") and not image.info.get("jfif_unit")):
         dpi = exif.dpi if exif else None
     dpi = _usable_dpi(dpi)
-    if orientation != 1:
-        frames, height, width, _ = pixels.shape
-        turned = np.empty((frames, *turned_pair((height, width), orientation), 4), np.uint8)
-        turn(pixels, orientation, turned)
-        pixels = turned
-    return pixels, replace(details, dpi=dpi and turned_pair(dpi, orientation))
+    return dpi and turned_pair(dpi, exif.orientation if exif else 1)
+
+
+def upright(pixels: Colors, orientation: int) -> Colors:
+    """A frame or several: `pixels` themselves, or a copy if they have to be turned."""
+    if orientation == 1:
+        return pixels
+    *frames, height, width, _ = pixels.shape
+    turned = np.empty((*frames, *turned_pair((height, width), orientation), 4), np.uint8)
+    turn(pixels, orientation, turned)
+    return turned
+
+
+def reversed_axes(orientation: int) -> tuple[bool, bool]:
+    """Whether the upright picture runs against the stored one, across and down."""
+    _, row_step, column_step = _TURNS.get(orientation, (False, 1, 1))
+    return column_step < 0, row_step < 0
 
 
 def turned_pair(pair: tuple[Any, Any], orientation: int) -> tuple[Any, Any]:

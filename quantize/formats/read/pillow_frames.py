@@ -1,5 +1,7 @@
 """The frames of an image that Pillow has opened: most formats, and any image of a caller's."""
 
+from collections.abc import Generator, Iterator
+from dataclasses import replace
 from typing import IO, Any, cast, get_args
 
 from PIL import Image
@@ -9,8 +11,8 @@ from quantize.errors import QuantizeError
 from quantize.formats.picture import Details, Header
 from quantize.formats.read.color_tags import ColorTags
 from quantize.formats.read.decoding import decode
-from quantize.formats.read.metadata import upright
-from quantize.formats.read.signatures import check_single_image
+from quantize.formats.read.metadata import dpi_of, orientation_of
+from quantize.formats.read.signatures import check_single_image, is_lossy_jpeg
 from quantize.options import FormatName
 
 # Formats of which only the current frame is read. What Pillow calls frames are other views in MPO
@@ -30,21 +32,40 @@ class PillowFrames:
         name = (image.format or "").lower()
         format = cast(FormatName, name) if name in get_args(FormatName) else None
         self.header = Header(image.width, image.height, len(self._numbers), format)
+        self._durations: list[Any] = []
 
-    def read(self, pixels: Colors) -> tuple[Colors, Details]:
+    @property
+    def orientation(self) -> int:
+        return orientation_of(self._image)
+
+    def reduce(self, most: int) -> int:
+        """Decode up to `most` times smaller, if the format can. Returns the factor it takes."""
+        image, (width, height) = self._image, self._image.size
+        if most < 2 or not self._file or not is_lossy_jpeg(self._file):
+            return 1
+        drafted = image.draft(None, (width // most, height // most))
+        self.header = replace(self.header, width=image.width, height=image.height)
+        # The box is the whole picture in reduced pixels, the last of which may be partial.
+        return round(width / drafted[1][2]) if drafted else 1
+
+    def decode(self, canvases: Iterator[Colors]) -> Generator[Colors, None, None]:
         image, start = self._image, self._image.tell()
         if self._file:
             check_single_image(self._file, image.format)
         try:
-            durations = [self._decode(place, frame) for place, frame in enumerate(pixels)]
-            details = Details(self.header.source_format)
-            if len(pixels) > 1 and None not in durations:
-                plays = int(image.info.get("loop", 0))
-                details = Details(details.source_format, None, tuple(map(float, durations)), plays)
-            return upright(image, pixels, details)
+            for place, canvas in enumerate(canvases):
+                self._durations.append(self._decode(place, canvas))
+                yield canvas
         finally:
             if not self._file and image.tell() != start:
                 image.seek(start)
+
+    def details(self) -> Details:
+        details = Details(self.header.source_format, dpi_of(self._image))
+        if len(self._durations) == 1 or None in self._durations:
+            return details
+        plays = int(self._image.info.get("loop", 0))
+        return replace(details, durations=tuple(map(float, self._durations)), plays=plays)
 
     def _decode(self, place: int, frame: Colors) -> Any:
         """Fill `frame`, and return its duration if it has one."""

@@ -7,7 +7,7 @@ as if it were a color, and trusts a frame count that a writer to a pipe cannot f
 import io
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -22,7 +22,7 @@ from quantize.formats.buffers import shared_image
 from quantize.formats.picture import Details, Header
 from quantize.formats.read.color_tags import ColorTags
 from quantize.formats.read.decoding import Disposal, composite, decode
-from quantize.formats.read.metadata import upright
+from quantize.formats.read.metadata import dpi_of, orientation_of
 from quantize.formats.read.signatures import SEVERAL_IMAGES, bytes_at, format_after
 
 # The first bytes of every PNG.
@@ -94,21 +94,28 @@ class PngFrames:
         self._image = open_png(file)
         self.header = Header(*self._image.size, len(self._frames) or 1, "png")
 
-    def read(self, pixels: Colors) -> tuple[Colors, Details]:
-        """`pixels` must start clear."""
+    @property
+    def orientation(self) -> int:
+        return orientation_of(self._image)
+
+    def decode(self, canvases: Iterator[Colors]) -> Generator[Colors, None, None]:
         if format_after(self._file, max(chunk.end for chunk in _chunks(self._file))):
             raise QuantizeError(SEVERAL_IMAGES)
-        tags, details = ColorTags.of(self._image), Details("png")
+        tags = ColorTags.of(self._image)
         if self._frames:
-            composite(self._frames, pixels)
-            for frame in pixels:
-                tags.to_srgb(frame)
+            for canvas in composite(self._frames, canvases):
+                tags.to_srgb(canvas)
+                yield canvas
         else:
-            decode(self._image, pixels[0], tags, is_ours=True)
-        if len(pixels) > 1:
-            durations = tuple(frame.duration for frame in self._frames)
-            details = Details("png", None, durations, self._plays)
-        return upright(self._image, pixels, details)
+            canvas = next(canvases)
+            decode(self._image, canvas, tags, is_ours=True)
+            yield canvas
+
+    def details(self) -> Details:
+        if len(self._frames) <= 1:
+            return Details("png", dpi_of(self._image))
+        durations = tuple(frame.duration for frame in self._frames)
+        return Details("png", dpi_of(self._image), durations, self._plays)
 
 
 def open_png(file: IO[bytes]) -> Image.Image:

@@ -5,7 +5,7 @@ The way down: this module picks a reader, a `*_frames` module finds the frames a
 formats are imported late.
 """
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from typing import IO, Protocol
 
@@ -18,6 +18,7 @@ from quantize.formats import pillow_internals
 from quantize.formats.picture import Details, Header, ImageSource, Picture
 from quantize.formats.read.arrays import ArrayFrames
 from quantize.formats.read.decoding import is_planar
+from quantize.formats.read.metadata import upright
 from quantize.formats.read.opening import bmp_profile, copy_of, open_file, open_image, webp_canvas
 from quantize.formats.read.pillow_frames import PillowFrames
 from quantize.formats.read.png_frames import PngFrames, png_code_points
@@ -37,32 +38,41 @@ class Frames(Protocol):
 
     header: Header
 
-    def read(self, pixels: Colors) -> tuple[Colors, Details]:
-        """Fill `pixels`, and return them, or a copy if they had to be turned upright."""
+    @property
+    def orientation(self) -> int:
+        """How to turn the frames upright. A PNG may state that only after its pixels."""
+
+    def decode(self, canvases: Iterator[Colors]) -> Generator[Colors, None, None]:
+        """Fill one clear canvas for each frame, and yield it as soon as it is finished."""
+
+    def details(self) -> Details:
+        """Known once every frame is decoded."""
 
 
 def probe(source: ImageSource, max_pixels: int) -> Header:
     """The size of an input, without decoding it."""
-    with _opened(source, max_pixels) as frames:
+    with opened(source, max_pixels) as frames:
         return frames.header
 
 
 def read_picture(source: ImageSource, max_pixels: int) -> Picture:
-    with _opened(source, max_pixels) as frames:
+    with opened(source, max_pixels) as frames:
         header = frames.header
         # A decoder may leave pixels unwritten. A copy from memory writes all, so it needs no zeros.
         is_in_memory = isinstance(source, np.ndarray) or type(source) is Image.Image
         allocate = np.empty if is_in_memory else np.zeros
-        pixels, details = frames.read(
-            allocate((header.frames, header.height, header.width, 4), np.uint8)
-        )
+        pixels = allocate((header.frames, header.height, header.width, 4), np.uint8)
+        list(frames.decode(iter(pixels)))
+        pixels, details = upright(pixels, frames.orientation), frames.details()
     return Picture(pixels, settle_alpha(pixels), details)
 
 
 @contextmanager
-def _opened(source: ImageSource, max_pixels: int) -> Iterator[Frames]:
+def opened(source: ImageSource, max_pixels: int) -> Iterator[Frames]:
+    """The reader of `source`. Whatever it raises within the block becomes one line."""
+
     def checked(frames: Frames) -> Frames:
-        _check_size(frames.header.width, frames.header.height, frames.header.frames, max_pixels)
+        check_size(frames.header.width, frames.header.height, frames.header.frames, max_pixels)
         return frames
 
     if isinstance(source, np.ndarray):
@@ -75,7 +85,7 @@ def _opened(source: ImageSource, max_pixels: int) -> Iterator[Frames]:
             return
         with open_file(source) as file:
             if canvas := webp_canvas(file):  # libwebp allocates it as soon as the file is opened.
-                _check_size(*canvas, 1, max_pixels)
+                check_size(*canvas, 1, max_pixels)
             yield checked(_frames_of_file(file))
 
 
@@ -129,9 +139,9 @@ def _pillow_misreads(image: Image.Image, file: IO[bytes]) -> bool:
         file.seek(position)
 
 
-def _check_size(width: int, height: int, frames: int, max_pixels: int) -> None:
+def check_size(width: int, height: int, frames: int, max_pixels: int, when: str = "") -> None:
     if width * height * frames > max_pixels:
-        size = f"{width}×{height}" + (f" in {frames} frames" if frames > 1 else "")
+        size = f"{when}{width}×{height}" + (f" in {frames} frames" if frames > 1 else "")
         raise QuantizeError(
             f"{size} is {width * height * frames:,} pixels, over the limit of {max_pixels:,}; "
             "raise --max-pixels to allow it"

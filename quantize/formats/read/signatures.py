@@ -51,6 +51,8 @@ _START_OF_SCAN = b"\xff\xda"
 _ANNOUNCEMENT = rb"MPF\0|http://ns\.adobe\.com/.*(?i:container|depth|gain.?map)"
 # The markers that start a JPEG's frame header, which holds the size.
 _FRAME_MARKERS = rb"\xff[\xc0-\xc3\xc5-\xc7\xc9-\xcb\xcd-\xcf]"
+# Those of baseline, extended and progressive frames.
+_LOSSY_FRAMES = (b"\xff\xc0", b"\xff\xc1", b"\xff\xc2")
 
 
 def bytes_at(file: IO[bytes], start: int, count: int = HEAD_BYTES) -> bytes:
@@ -104,6 +106,14 @@ def _pnm_length(head: bytes) -> int | None:
         return header.end() + (width + 7) // 8 * height
     sample_bytes = 4 if kind == b"f" else 1 if int(header[4]) < 256 else 2
     return header.end() + width * height * sample_bytes * (3 if kind == b"6" else 1)
+
+
+def is_lossy_jpeg(file: IO[bytes]) -> bool:
+    """Whether the file is a JPEG of cosine blocks. Only those can be decoded at a reduced size."""
+    if format_at(file) != "JPEG":
+        return False
+    markers = (marker for marker, _ in _jpeg_header(file, 0)[0])
+    return next((it for it in markers if re.match(_FRAME_MARKERS, it)), None) in _LOSSY_FRAMES
 
 
 def _is_jpeg_stream(file: IO[bytes]) -> bool:

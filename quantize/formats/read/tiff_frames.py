@@ -5,6 +5,7 @@ itself, Pillow drops pages silently at a cut or a broken tag, and warns of flaws
 """
 
 import io
+from collections.abc import Generator, Iterator
 from typing import IO, Any, cast
 
 import numpy as np
@@ -76,26 +77,31 @@ _SAMPLE_FORMATS = {2: "signed", 3: "floating-point", 5: "complex", 6: "complex"}
 
 
 class TiffFrames:
+    orientation = 1  # Each page has its own, and is turned as it is decoded.
+
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._directories = file, _directories(file)
         self._pages = _pages(self._directories)
         self.header = Header(*_upright_size(self._pages[0]), len(self._pages), "tiff")
 
-    def read(self, pixels: Colors) -> tuple[Colors, Details]:
+    def decode(self, canvases: Iterator[Colors]) -> Generator[Colors, None, None]:
         # Only a TIFF counts, since a JPEG at that place would be an EXIF thumbnail.
         if format_after(self._file, max(map(_end_of, self._directories))) == "TIFF":
             raise QuantizeError(SEVERAL_IMAGES)
         for place, page in enumerate(self._pages):
             self.header.check_page(place, _upright_size(page))
-        for page, frame in zip(self._pages, pixels, strict=True):
+        for page, frame in zip(self._pages, canvases, strict=True):
             if page.orientation == 1:
                 self._decode(page, frame)
             else:
                 stored = np.zeros((*turned_pair(frame.shape[:2], page.orientation), 4), np.uint8)
                 self._decode(page, stored)
                 turn(stored, page.orientation, frame)
+            yield frame
+
+    def details(self) -> Details:
         first = self._pages[0]
-        return pixels, Details("tiff", first.dpi and turned_pair(first.dpi, first.orientation))
+        return Details("tiff", first.dpi and turned_pair(first.dpi, first.orientation))
 
     def _decode(self, page: Directory, frame: Colors) -> None:
         """Name the page's variant if that is why it fails, rather than call the file damaged."""

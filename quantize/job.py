@@ -1,6 +1,7 @@
 """Load what the options name, and the picture, and refuse what cannot work before any work."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from quantize.color.luma import LUMA
 from quantize.errors import OptionError, QuantizeError, naming
 from quantize.formats.palettes.builtin import PANEL
-from quantize.formats.picture import ImageSource, Picture
+from quantize.formats.picture import Header, ImageSource, Picture
 from quantize.formats.read.reading import read_picture
 from quantize.formats.write.writing import FORMATS, default_format, with_binary_alpha
 from quantize.options import Compression, EffortName, FormatName, Options
@@ -128,11 +129,9 @@ def checked(options: ResolvedOptions) -> ResolvedOptions:
 
 
 def read_job(source: ImageSource, options: ResolvedOptions) -> Job:
-    picture = read_picture(source, options.max_pixels)
+    picture, options = _read(source, options)
     frames, height, width, _ = picture.pixels.shape
-    name = options.format or default_format(picture.details.source_format, frames)
-    if not options.format:
-        checked(replace(options, format=name))
+    name = _format_for(Header(width, height, frames, picture.details.source_format), options)
     format = FORMATS[name]
 
     if format.alpha == "binary" and options.palette is not None:
@@ -152,16 +151,44 @@ def read_job(source: ImageSource, options: ResolvedOptions) -> Job:
     adds_clear = picture.has_alpha and given_alphas is not None and given_alphas.all()
     if adds_clear and options.max_entries == format.max_colors:
         options = _with_room_for_clear(options, format.title)
-    if options.mask is not None and options.mask.shape != (height, width):
-        raise QuantizeError(
-            f"the mask is {options.mask.shape[1]}×{options.mask.shape[0]} but the image is "
-            f"{width}×{height}; give a mask of the same size"
-        )
     if options.for_panel:
         from quantize.color.panel import fit_tones
 
         picture = replace(picture, pixels=fit_tones(picture.pixels))
     return Job(picture, options, name, options.quality is not None or options.max_size is not None)
+
+
+def _read(source: ImageSource, options: ResolvedOptions) -> tuple[Picture, ResolvedOptions]:
+    """The picture at the size that was asked for, and the options with a mask of that size."""
+    mask, was = options.mask, ""
+    if (scaling := options.scaling) is None:
+        picture = read_picture(source, options.max_pixels)
+    else:
+        from quantize.formats.read.resized import read_resized
+        from quantize.formats.resize.resampling import resize_weights
+
+        check = partial(_format_for, options=options)
+        picture, geometry = read_resized(source, scaling, options.max_pixels, check)
+        if not geometry.changes_nothing:
+            was = "{}×{}, resized to ".format(*geometry.source_size)
+            if mask is not None and mask.shape[::-1] == geometry.source_size:
+                mask = _normalized(resize_weights(mask, geometry), " in the part that is kept")
+    _, height, width, _ = picture.pixels.shape
+    if mask is not None and mask.shape != (height, width):
+        raise QuantizeError(
+            f"the mask is {mask.shape[1]}×{mask.shape[0]} but the image is "
+            f"{was}{width}×{height}; give a mask of the same size"
+        )
+    return picture, options if mask is options.mask else replace(options, mask=mask)
+
+
+def _format_for(header: Header, options: ResolvedOptions) -> FormatName:
+    """The output's format, which must hold the colors, the frames and the size."""
+    name = options.format or default_format(header.source_format, header.frames)
+    if not options.format:
+        checked(replace(options, format=name))
+    FORMATS[name].check_picture(header.frames, header.width, header.height, has_alpha=False)
+    return name
 
 
 def _with_room_for_clear(options: ResolvedOptions, format_title: str) -> ResolvedOptions:
@@ -189,6 +216,12 @@ def _mask_weights(source: ImageSource, max_pixels: int) -> NDArray[np.float32]:
             raise QuantizeError(f"the mask has {len(frames)} frames; give a still image")
         luma = sum(frames[0, ..., channel] * np.float32(LUMA[channel]) for channel in range(3))
         weights = luma * frames[0, ..., 3]
+    return _normalized(weights)
+
+
+def _normalized(weights: NDArray[Any], where: str = "") -> NDArray[np.float32]:
     if not weights.any():
-        raise QuantizeError("the mask is all black, so no pixel counts; paint what matters white")
+        raise QuantizeError(
+            f"the mask is all black{where}, so no pixel counts; paint what matters white"
+        )
     return np.ascontiguousarray(weights / np.float64(weights.max()), np.float32)

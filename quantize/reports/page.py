@@ -11,6 +11,7 @@ from PIL import Image
 
 from quantize.color.pixels import Colors
 from quantize.formats.read.reading import read_picture
+from quantize.options import Scaling
 from quantize.result import Result
 
 # The pixels that all the images' thumbnails share, so that a large batch's page still opens.
@@ -55,12 +56,18 @@ def thumbnail_side(images: int) -> int:
 
 
 def make_thumbnails(
-    source: Path | bytes, result: Result, side: int, max_pixels: int
+    source: Path | bytes, result: Result, side: int, max_pixels: int, scaling: Scaling | None = None
 ) -> tuple[str, str]:
     """The first frame before and after, as data URLs."""
     # The step is odd, since an even one could sample only some cells of an ordered dither.
     step = (max(result.width, result.height) // (side * SAMPLES_PER_PIXEL)) | 1
-    before = read_picture(source, max_pixels).pixels[0, ::step, ::step]
+    if scaling is None:
+        picture = read_picture(source, max_pixels)
+    else:
+        from quantize.formats.read.resized import read_resized
+
+        picture, _ = read_resized(source, scaling, max_pixels)
+    before = picture.pixels[0, ::step, ::step]
     indices = result.indices.reshape(-1, result.height, result.width)[0, ::step, ::step]
     return _data_url(before, side), _data_url(result.palette.rgba[indices], side)
 

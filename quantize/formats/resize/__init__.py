@@ -1,0 +1,1 @@
+"""Scale and crop. `geometry` says what goes where, and `resampling` makes the pixels of a frame."""

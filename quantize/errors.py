@@ -20,6 +20,15 @@ class BudgetMissed(QuantizeError):
     """No result is as good, or as small, as was asked."""
 
 
+class TooIntricate(QuantizeError):
+    """A result has too many borders to be traced."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(
+            message or "it is too intricate to trace; add or raise --smooth, or use fewer colors"
+        )
+
+
 class WorkersLost(Exception):
     """No worker is left to finish the run."""
 

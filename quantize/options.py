@@ -6,6 +6,7 @@ The command line reads this module to build its help, so it imports nothing slow
 from __future__ import annotations
 
 import math
+import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
@@ -22,12 +23,13 @@ ColorCount = int | Literal["auto"]
 ColorSpec = str | Sequence[float]  # Text, or three or four numbers.
 PaletteSpec: TypeAlias = "Palette | ImageSource | Iterable[ColorSpec]"
 SizeSpec = str | tuple[int | None, int | None]  # "800x480", "800x", "x480" or "50%"; or a pair.
+OutlineSpec = bool | str | os.PathLike[str]  # Whether to shape regions for it; or also its file.
 SpaceName = Literal["perceptual", "srgb", "lab", "mahalanobis"]
 EffortName = Literal["fast", "normal", "best"]
 # How hard a file is compressed: as the effort says, or "tight" when size is the aim.
 Compression = Literal[EffortName, "tight"]
 DitherName = Literal["none", "diffusion", "floyd-steinberg", "atkinson", "ordered", "blue-noise"]
-FormatName = Literal["png", "gif", "webp", "tiff", "bmp"]
+FormatName = Literal["png", "gif", "webp", "tiff", "bmp", "svg"]
 FitName = Literal["inside", "cover"]
 
 DEFAULT_COLORS = 16
@@ -35,6 +37,8 @@ MAX_COLORS = 4096
 # The cap on a budget's search when no k is given: the most that an indexed file holds.
 DEFAULT_BUDGET_COLORS = 256
 DEFAULT_MAX_PIXELS = 500_000_000
+
+DITHERED_SVG = "SVG holds shapes, and a dither has none; leave it out, or use PNG"
 
 _SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 
@@ -57,6 +61,7 @@ class Keywords(TypedDict, total=False):
     dither_strength: float | None
     smooth: float | None
     despeckle: int | None
+    outline: OutlineSpec | None
     recolor: PaletteSpec | None
     resize: SizeSpec | None
     fit: FitName | None
@@ -93,6 +98,7 @@ class Options:
     dither_strength: float | None = None
     smooth: float | None = None
     despeckle: int | None = None
+    outline: OutlineSpec | None = None
     recolor: PaletteSpec | None = None
     resize: SizeSpec | None = None
     fit: FitName | None = None
@@ -121,7 +127,8 @@ class Options:
         object.__setattr__(self, "keep", (listed,) if lone else listed)
         self._check_ranges()
         for name, value in list(vars(self).items()):
-            if isinstance(value, Integral):  # NumPy's integers overflow, and seed no generator.
+            # NumPy's integers overflow, and seed no generator.
+            if isinstance(value, Integral) and not isinstance(value, bool):
                 object.__setattr__(self, name, int(value))
         self._check_combinations()
 
@@ -140,7 +147,11 @@ class Options:
     @property
     def shapes_regions(self) -> bool:
         """Whether areas of one color are the aim, and pixels are not chosen one by one."""
-        return bool(self.smooth) or self.despeckle is not None
+        return bool(self.smooth) or self.despeckle is not None or bool(self.outline)
+
+    @property
+    def outline_file(self) -> str | None:
+        return None if isinstance(self.outline, bool | None) else os.fspath(self.outline)
 
     @property
     def strength(self) -> float:
@@ -190,6 +201,8 @@ class Options:
         _check_number("smooth", self.smooth, 1)
         if self.max_size is not None:
             parse_size(self.max_size)
+        if not isinstance(self.outline, bool | None):
+            check_outline_path(self.outline)
         _check_choice("space", self.space, SpaceName)
         _check_choice("effort", self.effort, EffortName)
         if self.dither is not None:
@@ -222,6 +235,10 @@ class Options:
             "smooth would erase the dither pattern; give one of them": (
                 bool(self.smooth) and has_dither
             ),
+            "outline would erase the dither pattern; give one of them": (
+                bool(self.outline) and has_dither
+            ),
+            DITHERED_SVG: self.format == "svg" and has_dither,
             "recolor needs a known number of colors; give k as a number, or a palette": (
                 self.recolor is not None
                 and self.palette is None
@@ -246,6 +263,11 @@ def parse_size(size: int | str) -> int:
     if not match or (count := round(float(match[1]) * _SIZE_UNITS[match[2]])) < 1:
         raise OptionError(f"max-size must be a size such as 200KB or 1.5MB, not {size!r}")
     return count
+
+
+def check_outline_path(path: object) -> None:
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path).lower().endswith(".svg"):
+        raise OptionError(f"the outline needs a file name that ends in .svg, not {quoted(path)}")
 
 
 def _parse_scaling(spec: SizeSpec, covers: bool) -> Scaling:

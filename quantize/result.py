@@ -13,7 +13,7 @@ from PIL import Image
 
 from quantize.color.distortion import measure
 from quantize.color.pixels import Colors, Indices
-from quantize.errors import QuantizeError
+from quantize.errors import OptionError, QuantizeError
 from quantize.formats.files import write_file
 from quantize.formats.picture import Picture
 from quantize.formats.write import writing
@@ -21,7 +21,7 @@ from quantize.jit import threads
 from quantize.job import Job
 from quantize.mapping.nearest import count_uses
 from quantize.mapping.recolor import written_palette
-from quantize.options import FormatName, Options
+from quantize.options import DITHERED_SVG, FormatName, Options, check_outline_path
 
 T = TypeVar("T")
 
@@ -43,6 +43,7 @@ class Result:
         indices.flags.writeable = False  # The figures and the file are computed once.
         self._indices, self._details = indices, job.picture.details
         self._compression, self._jobs = job.compression, job.options.jobs
+        self._is_dithered, self._has_outline = job.options.dithers, bool(job.options.outline)
         self._source: Picture | None = job.picture  # Until every figure has been measured.
         self._figures: dict[Callable[..., Any], Any] = {}
         self._files: dict[FormatName, bytes] = {}
@@ -104,7 +105,7 @@ class Result:
 
     def encode(self, format: FormatName | None = None) -> bytes:
         """The bytes of the file."""
-        format = Options(format=format).format or self.format
+        format = self._checked(format)
         if format not in self._files:
             with threads.limit(self._jobs):
                 self._files[format] = writing.encode(
@@ -116,21 +117,66 @@ class Result:
         """Write the file, whole or not at all, in the format of the path's extension."""
         write_file(path, self.encode(writing.format_of_path(path)), force=force)
 
-    def layers(self) -> Iterator[tuple[str, bytes]]:
-        """The name and bytes of a black-on-white PNG for each visible color and each frame."""
+    def _checked(self, format: FormatName | None) -> FormatName:
+        format = Options(format=format).format or self.format
+        if writing.FORMATS[format].is_traced and self._is_dithered:
+            raise OptionError(DITHERED_SVG)
+        return format
+
+    def layers(self, format: FormatName | None = None) -> Iterator[tuple[str, bytes]]:
+        """The name and bytes of a file for each visible color and each frame.
+
+        With the `format` SVG, which is the result's by default, each holds that color's shapes.
+        With any other it is a black-on-white PNG.
+        """
         from quantize.formats.layers import layer_name
 
-        visible, colors = np.flatnonzero(self.palette.rgba[:, 3]).tolist(), self.palette.hex
+        format, colors = writing.layer_format(self._checked(format)), self.palette.rgba
+        writing.FORMATS[format].check_picture(self.frames, self.width, self.height, False)
+        visible, hexes = np.flatnonzero(colors[:, 3]).tolist(), self.palette.hex
         for frame, indices in enumerate(self._indices, 1):
+            files = writing.encode_layers(indices, colors, self._details, format)
             for number, entry in enumerate(visible, 1):
-                name = layer_name(frame, self.frames, number, len(visible), colors[entry])
-                yield name, writing.encode_layer(indices == entry, self._details.dpi)
+                name = layer_name(frame, self.frames, number, len(visible), hexes[entry], format)
+                with threads.limit(self._jobs):
+                    data = next(files)
+                yield name, data
 
-    def save_layers(self, folder: str | os.PathLike[str], *, force: bool = True) -> None:
+    def save_layers(
+        self,
+        folder: str | os.PathLike[str],
+        format: FormatName | None = None,
+        *,
+        force: bool = True,
+    ) -> None:
         """Write the layers. Another design's layers there are removed, or refused without force."""
         from quantize.formats.layers import write_layers
 
-        write_layers(Path(folder), dict(self.layers()), force=force)
+        write_layers(Path(folder), dict(self.layers(format)), force=force)
+
+    def outline(self) -> bytes:
+        """The SVG sheet for painting by numbers. Colors are numbered as their layers are."""
+        from quantize.formats.vector.legend import Entry
+        from quantize.formats.vector.outline import draw_outline
+
+        if not self._has_outline:
+            raise OptionError("its regions may be too small to number; quantize with outline=True")
+        colors, hexes = self.palette.rgba, self.palette.hex
+        names = self.palette.names or [""] * len(colors)
+        visible = np.flatnonzero(colors[:, 3]).tolist()
+        painted = self.shares[visible].sum()
+        entries = {
+            it: Entry(number, colors[it], hexes[it], names[it], self.shares[it] / painted)
+            for number, it in enumerate(visible, 1)
+            if self.shares[it]
+        }
+        with threads.limit(self._jobs):
+            return draw_outline(self._indices[0], entries, len(colors))
+
+    def save_outline(self, path: str | os.PathLike[str], *, force: bool = True) -> None:
+        """Write the sheet, whole or not at all."""
+        check_outline_path(path)
+        write_file(path, self.outline(), force=force)
 
     def __repr__(self) -> str:
         frames = f", {self.frames} frames" * (self.frames > 1)

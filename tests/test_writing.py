@@ -17,7 +17,7 @@ from quantize.formats.write import png
 from quantize.formats.write.writing import (
     default_format,
     encode,
-    encode_layer,
+    encode_layers,
     format_of_path,
     to_pil,
     with_binary_alpha,
@@ -186,7 +186,9 @@ def test_a_pil_image_shows_the_colors(count, alphas):
 
 def test_a_layer_is_black_where_covered():
     covered = noise(9, 13) > 99
-    image = Image.open(io.BytesIO(encode_layer(covered, (300, 300))))
+    colors = np.array([[0, 0, 0, 0], [9, 9, 9, 255]], np.uint8)
+    (layer,) = encode_layers(covered.view(np.uint8), colors, Details(dpi=(300, 300)), "png")
+    image = Image.open(io.BytesIO(layer))
     assert image.mode == "1" and np.array_equal(image, ~covered)
     assert image.info["dpi"] == pytest.approx((300, 300), abs=0.02)
 

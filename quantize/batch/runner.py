@@ -60,10 +60,12 @@ def quantize_files(
     inputs = as_paths(paths)
     if output is None and inputs == [STREAM] and not in_place:
         output = STREAM
+    given = Options.of(k=k, **keywords)
     settings = Settings(
         output=None if output is None else str(output),
         save_palette=named_path("save-palette", save_palette),
         layers=named_path("layers", layers),
+        outline=named_path("outline", given.outline_file),
         report=named_path("report", report),
         in_place=in_place,
         force=force,
@@ -73,7 +75,6 @@ def quantize_files(
         shared_palette=shared_palette,
         measure=measure,
     )
-    given = Options.of(k=k, **keywords)
     given = replace(given, format=output_format(inputs, settings, given))
     settings.check(given)
     placement = Placement(given.jobs, executor, scheduler, processes)

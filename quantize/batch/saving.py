@@ -1,7 +1,7 @@
 """Write each input's files, in the caller's thread.
 
-An image, its palette file and its layers are one set: none is written beside a member that comes
-from another result.
+An image, its palette file, its outline and its layers are one set: none is written beside a member
+that comes from another result.
 """
 
 from dataclasses import replace
@@ -19,15 +19,16 @@ from quantize.formats.layers import stale_layers, write_layers
 
 def outcome_without_work(task: Task, settings: Settings, needs_figures: bool) -> Outcome | None:
     """The task's outcome, if what is on disk already decides it."""
-    for path in (task.output, task.palette_file):
-        if path and is_folder(path):
+    for path in (task.output, *task.extra_files):
+        if is_folder(path):
             return Outcome(task.path, error=f"{path} is a folder; move it, or give another output")
-    if (path := task.layers_folder) and is_file(path):
-        return Outcome(task.path, error=f"{path} is a file; move it, or give another layers folder")
+    if (folder := task.layers_folder) and is_file(folder):
+        problem = f"{folder} is a file; move it, or give another layers folder"
+        return Outcome(task.path, error=problem)
     # Layers are named for their colors, so only the work itself tells which are missing.
     if needs_figures or task.layers_folder:
         return None
-    if all(settings.keeps(path) for path in (task.output, task.palette_file) if path):
+    if all(settings.keeps(path) for path in (task.output, *task.extra_files)):
         return Outcome(task.path, task.output, skipped=EXISTS)
     return None
 
@@ -53,7 +54,7 @@ def _save(task: Task, encoded: Encoded, settings: Settings) -> Outcome:
     elif settings.skip_if_larger and len(encoded.image) > task.size:
         return replace(outcome, skipped=LARGER)
 
-    files = {task.palette_file: encoded.palette} if task.palette_file else {}
+    files = dict(encoded.extras)
     if task.output == STREAM:
         outcome = replace(outcome, data=encoded.image)
     else:
@@ -67,7 +68,7 @@ def _save(task: Task, encoded: Encoded, settings: Settings) -> Outcome:
             return Outcome(task.path, task.output, skipped=EXISTS)
         if not missing:
             return outcome
-    elif task.palette_file or task.layers_folder:
+    elif encoded.extras or task.layers_folder:
         for path, data in reversed(files.items()):
             if not settings.replaces(path, task) and holds_other(path, data):
                 raise already_exists(path)

@@ -49,6 +49,7 @@ class Settings:
     output: str | None = None  # As typed, since a final slash marks a folder.
     save_palette: Path | None = None
     layers: Path | None = None
+    outline: Path | None = None
     report: Path | None = None
     in_place: bool = False
     force: bool = False
@@ -75,6 +76,9 @@ class Settings:
                 and options.palette is None
                 and options.recolor is None
                 and not options.has_budget
+            ),
+            "in-place keeps each file's format, and no input is SVG; give an output": (
+                self.in_place and options.format == "svg"
             ),
             "in-place may skip files, which would then not share the palette; "
             "save one with `quantize palette`, and give that": self.in_place

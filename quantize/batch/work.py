@@ -27,7 +27,7 @@ class Encoded(NamedTuple):
 
     outcome: Outcome
     image: bytes
-    palette: bytes  # Empty unless the task has a palette file.
+    extras: dict[Path, bytes]  # The task's `extra_files`.
     layers: dict[str, bytes]  # By name.
 
 
@@ -39,7 +39,11 @@ def encode(
     measure |= bool(thumbnail_side)
     result.release_source(measured=measure)  # Before encoding, to lower the peak of memory.
     image = result.encode()
-    palette = result.palette.encode(task.palette_file.suffix) if task.palette_file else b""
+    extras = {}
+    if task.palette_file:
+        extras[task.palette_file] = result.palette.encode(task.palette_file.suffix)
+    if task.outline_file:
+        extras[task.outline_file] = result.outline()
     layers = dict(result.layers()) if task.layers_folder else {}
 
     outcome = _describe(task, result, len(image))
@@ -53,7 +57,7 @@ def encode(
 
         thumbnails = make_thumbnails(task.source, result, thumbnail_side, options.max_pixels)
         outcome = replace(outcome, thumbnails=thumbnails)
-    return Encoded(replace(outcome, seconds=time.perf_counter() - start), image, palette, layers)
+    return Encoded(replace(outcome, seconds=time.perf_counter() - start), image, extras, layers)
 
 
 def encode_in_place(
@@ -75,7 +79,13 @@ def _is_reduced(task: Task, options: ResolvedOptions) -> bool:
     if task.size > (options.max_bytes or task.size) or not looks_quantized(task.source, options):
         return False
     plain = replace(
-        options, dither=None, dither_strength=None, smooth=None, despeckle=None, mask=None
+        options,
+        dither=None,
+        dither_strength=None,
+        smooth=None,
+        despeckle=None,
+        outline=None,
+        mask=None,
     )
     if (
         options.recolor and not options.for_panel

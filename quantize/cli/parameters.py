@@ -104,7 +104,10 @@ FORMAT = Parameter("--format NAME", str, f"The image format: {_choices(FormatNam
 EXTRAS = [
     Parameter("--save-palette FILE", str,
         "Also save the palette, in the format that the extension names."),
-    Parameter("--layers DIR", str, "Also write one black-on-white PNG for each color."),
+    Parameter("--layers DIR", str,
+        "Also write a file for each color: a black-on-white PNG, or with SVG its shapes."),
+    Parameter("--outline FILE.svg", str,
+        "Also write a sheet for painting by numbers; regions too small for one are merged."),
     Parameter("--report FILE.html", str, "Also write a page that compares before and after."),
 ]
 IN_PLACE = Parameter("--in-place", bool,

@@ -16,7 +16,7 @@ from quantize.cli.terminal import BOLD, FAINT, complain, has_color, print_json, 
 from quantize.errors import OptionError, QuantizeError
 from quantize.formats.files import write_file
 from quantize.formats.read.opening import open_file
-from quantize.formats.write.writing import format_of_path
+from quantize.formats.write.writing import FORMATS, format_of_path
 from quantize.jit.threads import interruptible
 from quantize.options import MAX_COLORS, Options
 from quantize.pipeline import sweep
@@ -39,7 +39,8 @@ def run(
     wanted = None if counts is None else _parse_counts(counts)
     (path,) = as_paths(input)
     if sheet := named_path("output", output):
-        format_of_path(sheet)  # Refuses an unknown extension before the work.
+        if FORMATS[format_of_path(sheet)].is_traced:
+            raise OptionError("the contact sheet is made of pixels; end its name with .png")
         protected = [Protected(path), *option_files(Options.of(k="auto", **keywords))]
         check_writes([Write(sheet, "the contact sheet")], protected)
     try:

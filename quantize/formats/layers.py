@@ -1,4 +1,4 @@
-"""A folder of layers: one black-on-white PNG for each color of one design."""
+"""A folder of layers: one black-on-white PNG, or one SVG, for each color of one design."""
 
 import os
 import re
@@ -8,17 +8,17 @@ from pathlib import Path
 from quantize.errors import QuantizeError
 from quantize.formats.files import already_exists, holds_other, remove_file, write_file
 
-_NAME = r"(frame[0-9]+-)?[0-9]{2,}-[0-9a-f]{6}([0-9a-f]{2})?\.png"
+_NAME = r"(frame[0-9]+-)?[0-9]{2,}-[0-9a-f]{6}([0-9a-f]{2})?\.(png|svg)"
 # A 1-bit gray PNG that goes straight to its pixels, with at most a resolution before them.
 _START = rb"(?s)\x89PNG\r\n\x1a\n....IHDR.{8}\x01\0\0\0\0....(....pHYs.{13})?....IDAT"
 # Enough of a file to match that.
 _START_BYTES = 64
 
 
-def layer_name(frame: int, frames: int, number: int, count: int, color: str) -> str:
+def layer_name(frame: int, frames: int, number: int, count: int, color: str, format: str) -> str:
     """The name of layer `number` of `count`, padded so that names sort. Both count from 1."""
     prefix = f"frame{frame:0{len(str(frames))}}-" if frames > 1 else ""
-    return f"{prefix}{number:0{max(2, len(str(count)))}}-{color.removeprefix('#')}.png"
+    return f"{prefix}{number:0{max(2, len(str(count)))}}-{color.removeprefix('#')}.{format}"
 
 
 def is_layer_name(name: str) -> bool:
@@ -30,6 +30,10 @@ def is_layer(path: Path) -> bool:
     try:
         if not re.fullmatch(_NAME, path.name) or path.is_symlink() or not path.is_file():
             return False
+        if path.suffix == ".svg":
+            from quantize.formats.vector.markup import is_own_svg
+
+            return is_own_svg(path)
         with path.open("rb") as file:
             return re.match(_START, file.read(_START_BYTES)) is not None
     except OSError:

@@ -16,7 +16,7 @@ from quantize.engine.points import pair_distances
 from quantize.errors import QuantizeError
 from quantize.jit import Bytes1, Floats2, Ints1, Ints2, Shorts1, inline, kernel
 from quantize.jit.threads import run_slices
-from quantize.mapping.mapped import Mapped
+from quantize.mapping.mapped import FittedPalette, Mapped
 
 # A band's tables should fit in the cache, yet a band should be worth a call.
 BAND_PIXELS = 1 << 18
@@ -34,13 +34,18 @@ START, COLOR, PARENT, NEXT, SIZE = range(5)
 
 def merge_islands(mapped: Mapped, min_size: int) -> Mapped:
     palette = mapped.palette
+    distances, protected = merge_distances(palette), (palette.colors[:, 3] == 0) | palette.is_kept
+    for frame in mapped.indices:
+        frame[:] = despeckle(frame, distances, protected, min_size)
+    return replace(mapped, is_nearest=False, has_regions=True, drops_unused=True)
+
+
+def merge_distances(palette: FittedPalette) -> Floats2:
+    """From each entry to each other; infinite, so that visible stays visible and opaque opaque."""
     distances = pair_distances(palette.space.rows(palette.colors))
-    # Clear pixels stay clear, visible ones visible and opaque ones opaque.
     clear, opaque = palette.colors[:, 3] == 0, is_opaque(pack(palette.colors))
     distances[:, clear] = distances[np.ix_(opaque, ~opaque)] = np.inf
-    for frame in mapped.indices:
-        frame[:] = despeckle(frame, distances, clear | palette.is_kept, min_size)
-    return replace(mapped, is_nearest=False, has_regions=True, drops_unused=True)
+    return distances
 
 
 def despeckle(

@@ -47,4 +47,8 @@ def _steps(options: Options) -> list[Step]:
         from quantize.mapping.despeckle import merge_islands
 
         steps.append(partial(merge_islands, min_size=options.despeckle))
+    if options.outline:
+        from quantize.mapping.paintable import merge_narrow_regions
+
+        steps.append(merge_narrow_regions)
     return [*steps, restore_invariants]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from quantize.color.distortion import measure
 from quantize.color.pixels import Colors, pack
-from quantize.errors import BudgetMissed
+from quantize.errors import BudgetMissed, TooIntricate
 from quantize.fitting.choose import histogram_for
 from quantize.job import Job
 from quantize.result import Result
@@ -75,16 +75,16 @@ class Counts:
     def below(self, ceiling: Ceiling) -> Result:
         """The most colors that fit, or else the fewest."""
         budget, closest, over = ceiling.max_bytes, self._richest, self._most
-        if (over_size := len(closest.encode())) <= budget:
+        if (over_size := _size(closest)) <= budget:
             return closest
         # One color would fit nearly any size, and show nothing.
-        best, fitting, fitting_size = None, self._fewest(at_least=2) - 1, 0
+        best, fitting, fitting_size = None, self._fewest(at_least=2) - 1, 0.0
         while over - fitting > max(1, SIZE_PRECISION * fitting):
             # Size grows about as the logarithm of k.
             low, share = max(fitting, 1), (budget - fitting_size) / (over_size - fitting_size)
             count = _between(low * (over / low) ** share, fitting, over)
             trial = self._with(count)
-            if (size := len(trial.encode())) <= budget:
+            if (size := _size(trial)) <= budget:
                 best, fitting, fitting_size = trial, count, size
             else:
                 closest, over, over_size = trial, count, size
@@ -110,6 +110,13 @@ class Counts:
 
     def _with(self, count: int) -> Result:
         return self._reduce(self._job.with_k(count))
+
+
+def _size(result: Result) -> float:
+    try:
+        return len(result.encode())
+    except TooIntricate:  # Fewer colors may still be traced.
+        return math.inf
 
 
 def _between(guess: float, low: int, high: int) -> int:

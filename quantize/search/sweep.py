@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from PIL import Image
 
-from quantize.errors import OptionError
+from quantize.errors import OptionError, TooIntricate
 from quantize.fitting.choose import choose_colors, histogram_for
 from quantize.formats.picture import ImageSource
 from quantize.formats.write.writing import to_pil
@@ -56,6 +56,8 @@ def compare_counts(
         raise OptionError("a sweep compares counts, and a budget would choose one; leave it out")
     if given.k not in (None, "auto") or (counts is not None and not len(counts)):
         raise OptionError("a sweep takes a list of counts, such as [4, 8, 16], in place of k")
+    if given.outline_file:
+        raise OptionError("a sweep writes no outline; give outline=True to shape its regions")
     options = resolve(replace(given, k="auto"))
     asked = [checked(options.with_k(k)).color_count for k in (() if counts is None else counts)]
 
@@ -66,7 +68,12 @@ def compare_counts(
         fewest = len(options.keep) + job.picture.has_alpha
         rows = []
         for k in sorted(set(asked or [k for k in (*DEFAULT_COUNTS, natural) if k >= fewest])):
-            rows.append(_row(k, reduce(job.with_k(k))))
+            try:
+                rows.append(_row(k, reduce(job.with_k(k))))
+            except TooIntricate:
+                if asked or not rows:
+                    raise
+                break  # The default list ends with the last count that can be traced.
             if not asked and rows[-1].mse == 0 and k >= natural:
                 break  # More colors would give the same file.
     return Sweep(rows, min((row.k for row in rows), key=lambda k: abs(math.log(k / natural))))

@@ -13,6 +13,7 @@ from quantize.errors import QuantizeError
 from quantize.formats.layers import is_layer
 from quantize.formats.picture import MAX_INDEXED_COLORS
 from quantize.formats.read.reading import read_picture
+from quantize.formats.vector.markup import is_own_svg
 from quantize.job import ResolvedOptions
 from quantize.palette import Palette
 
@@ -37,6 +38,8 @@ def extras_in(swatches: Path | None, layers: Path | None = None) -> Callable[[Pa
 
 def looks_quantized(path: Path, options: ResolvedOptions) -> bool:
     """Whether the image has no more colors than an indexed file or this run's results."""
+    if is_own_svg(path):
+        return True
     adds_clear = options.palette is not None
     most_colors = max(MAX_INDEXED_COLORS, options.max_entries + adds_clear)
     try:

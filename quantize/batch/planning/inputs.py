@@ -11,7 +11,7 @@ from quantize.batch.outcome import Outcome
 from quantize.batch.planning.identity import STREAM, FileId, id_of
 from quantize.errors import OptionError, QuantizeError
 from quantize.formats.read.reading import IMAGE_EXTENSIONS, probe
-from quantize.formats.write.writing import default_format
+from quantize.formats.write.writing import animation_problem, default_format
 from quantize.options import FormatName, Options
 
 PathLike = str | os.PathLike[str]
@@ -31,6 +31,11 @@ class Task:
     output: Path = STREAM
     palette_file: Path | None = None
     layers_folder: Path | None = None
+    outline_file: Path | None = None
+
+    @property
+    def extra_files(self) -> list[Path]:
+        return [path for path in (self.palette_file, self.outline_file) if path]
 
 
 Plan = list[Task | Outcome]  # In input order; an outcome is a file that needs no work.
@@ -146,6 +151,11 @@ def _open(path: Path, folder: Path | None, options: Options) -> Task | Outcome:
         header = probe(source, options.max_pixels)
     except Exception as error:  # Whatever is wrong with one file, the others go on.
         return Outcome.failure(path, error)
+    if header.frames > 1 and (options.outline or options.format == "svg"):
+        problem = animation_problem("an outline" if options.outline else "SVG", header.frames)
+        if folder is None:
+            raise OptionError(f"{path}: {problem}")
+        return Outcome(path, error=problem)  # It was not asked for by name, so the others go on.
     format = options.format or default_format(header.source_format, header.frames)
     pixels = header.width * header.height * header.frames
     return Task(path, folder, source, size, pixels, header.source_format, format)

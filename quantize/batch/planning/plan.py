@@ -24,6 +24,7 @@ from quantize.batch.planning.safety import Protected, Write, check_writes
 from quantize.batch.settings import Settings
 from quantize.errors import OptionError
 from quantize.formats.read.reading import IMAGE_EXTENSIONS
+from quantize.formats.vector.markup import is_own_svg
 from quantize.formats.write.writing import format_of_path
 from quantize.job import ResolvedOptions
 from quantize.options import FormatName, Options
@@ -72,7 +73,9 @@ def make_plan(
             return file or given / f"{stem}.{task.format}"
         return task.path.with_name(f"{stem}-{tag}.{task.format}")
 
-    swatches = _palette_folder(settings) or settings.save_palette
+    swatches = settings.save_palette
+    if swatches and not settings.shared_palette:
+        swatches = _folder_for(swatches)
     scanner = Scanner(settings.recursive, extras_in(swatches, settings.layers), folders.values())
     plan = list(scanner.find(paths, options))
     if settings.in_place:
@@ -80,8 +83,9 @@ def make_plan(
     else:
         plan = [replace(it, output=output_of(it)) if isinstance(it, Task) else it for it in plan]
         plan = list(_without_earlier_outputs(plan, settings, options))
-    if settings.layers or settings.save_palette:
+    if settings.layers or settings.save_palette or settings.outline:
         plan = list(_with_extras(plan, settings, is_many(paths)))
+    plan = list(_without_earlier_svgs(plan))
 
     _refuse_obstacles(settings, [None if file else given, *folders.values(), settings.layers])
     protected = [
@@ -108,7 +112,7 @@ def _output_file(paths: list[Path], settings: Settings) -> Path | None:
         return None
     if not is_many(paths):
         return path if path.suffix or path.exists() else None  # /dev/null has no extension.
-    if path.suffix.lower() in IMAGE_EXTENSIONS:
+    if path.suffix.lower() in (*IMAGE_EXTENSIONS, ".svg"):
         raise OptionError(f"{path} can hold only one image; give an output folder")
     return None
 
@@ -119,11 +123,9 @@ def _sibling(folder: Path, tag: str) -> Path:
     return folder.parent / f"{folder.name}-{tag}"
 
 
-def _palette_folder(settings: Settings) -> Path | None:
-    """Where each image's own palette goes when there are many: colors.gpl becomes colors/."""
-    if settings.save_palette is None or settings.shared_palette:
-        return None
-    return settings.save_palette.with_suffix("")
+def _folder_for(file: Path) -> Path:
+    """Where each image's own such file goes when there are many: colors.gpl becomes colors/."""
+    return file.with_suffix("")
 
 
 def _without_earlier_outputs(
@@ -155,19 +157,30 @@ def _without_earlier_outputs(
             yield Outcome(item.path, skipped=EARLIER_OUTPUT) if skip else item
 
 
+def _without_earlier_svgs(plan: Plan) -> Iterator[Task | Outcome]:
+    """No SVG can be read, but a wildcard may bring in earlier ones along with the images."""
+    has_images = bool(tasks_of(plan))
+    for item in plan:
+        is_earlier = has_images and isinstance(item, Outcome) and is_own_svg(item.input)
+        yield Outcome(input_of(item), skipped=EARLIER_OUTPUT) if is_earlier else item
+
+
 def _with_extras(plan: Plan, settings: Settings, many: bool) -> Iterator[Task | Outcome]:
-    palette_folder = _palette_folder(settings)
     names = _unique_names(tasks_of(plan)) if many else {}
+
+    def own_file(given: Path | None, task: Task) -> Path | None:
+        return _folder_for(given) / f"{names[task.path]}{given.suffix}" if given and many else given
+
     for item in plan:
         if isinstance(item, Outcome):
             yield item
             continue
-        palette_file, layers = palette_folder and settings.save_palette, settings.layers
-        if many and palette_folder and palette_file:
-            palette_file = palette_folder / f"{names[item.path]}{palette_file.suffix}"
-        if many and layers:
-            layers /= names[item.path]
-        yield replace(item, palette_file=palette_file, layers_folder=layers)
+        yield replace(
+            item,
+            palette_file=None if settings.shared_palette else own_file(settings.save_palette, item),
+            outline_file=own_file(settings.outline, item),
+            layers_folder=settings.layers and settings.layers / names.get(item.path, ""),
+        )
 
 
 def _unique_names(tasks: list[Task]) -> dict[Path, Path]:
@@ -193,6 +206,8 @@ def _writes(plan: Plan, settings: Settings) -> Iterator[Write]:
         yield Write(task.output, f"the result of {task.path}", result_of=task.path)
         if task.palette_file:
             yield Write(task.palette_file, f"the palette of {task.path}")
+        if task.outline_file:
+            yield Write(task.outline_file, f"the outline of {task.path}")
         if task.layers_folder:
             yield Write(task.layers_folder, f"the layers of {task.path}", is_layers=True)
 

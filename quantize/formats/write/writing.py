@@ -1,14 +1,13 @@
 """Choose an output format, check that it can hold the result, and encode it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import PurePath
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from quantize.color.pixels import Colors, Indices, all_opaque, bands, expand, make_opaque, words
@@ -32,6 +31,7 @@ class Format:
     alpha: Literal["full", "binary", "none"] = "full"
     holds_frames: bool = True
     compresses: bool = True
+    is_traced: bool = False  # Whether it holds shapes, and not pixels.
     max_colors: int | None = None
     max_side: int | None = None
     is_kept_for_stills: bool = False  # Whether a still input in it is written in it by default.
@@ -44,6 +44,8 @@ class Format:
             )
 
     def check_picture(self, frames: int, width: int, height: int, has_alpha: bool) -> None:
+        if frames > 1 and self.is_traced:
+            raise OptionError(animation_problem(self.title, frames))
         if frames > 1 and not self.holds_frames:
             raise QuantizeError(
                 f"{self.title} holds one frame, not {frames}; use GIF, PNG, WebP or TIFF"
@@ -78,7 +80,12 @@ FORMATS: dict[FormatName, Format] = {
     "webp": Format("WebP", (".webp",), max_side=16383),
     "tiff": Format("TIFF", (".tiff", ".tif")),
     "bmp": Format("BMP", (".bmp",), alpha="none", holds_frames=False, compresses=False),
+    "svg": Format("SVG", (".svg",), holds_frames=False, compresses=False, is_traced=True),
 }
+
+
+def animation_problem(traced: str, frames: int) -> str:
+    return f"{traced} is traced from one frame, not {frames}; give a still image"
 
 
 def format_of_path(path: str | os.PathLike[str]) -> FormatName:
@@ -136,9 +143,20 @@ def encode(
     return data
 
 
-def encode_layer(covered: NDArray[np.bool_], dpi: tuple[float, float] | None) -> bytes:
-    """A 1-bit PNG that is black where `covered` is true."""
-    return png.encode_bilevel(~covered, dpi)
+def layer_format(name: FormatName) -> FormatName:
+    """The format of the layers that go with an image in this one."""
+    return name if FORMATS[name].is_traced else "png"
+
+
+def encode_layers(
+    indices: Indices, colors: Colors, details: Details, name: FormatName
+) -> Iterator[bytes]:
+    """For one frame, each visible color's shapes, or a 1-bit PNG that is black where it lies."""
+    if FORMATS[name].is_traced:
+        yield from import_module(f"{__package__}.{name}").encode_layers(indices, colors, details)
+    else:
+        for entry in np.flatnonzero(colors[:, 3]).tolist():
+            yield png.encode_bilevel(indices != entry, details.dpi)
 
 
 def to_pil(indices: Indices, colors: Colors) -> Image.Image:

@@ -1,0 +1,1 @@
+"""From a map of indices to curves, and from those to SVG: pictures, layers and outline sheets."""

@@ -1,0 +1,131 @@
+"""Tell the true corners of a border from the steps of its pixels."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quantize.formats.vector.arms import straight_arm
+from quantize.formats.vector.borders import Borders
+from quantize.jit import Doubles1, Doubles2, inline, kernel
+from quantize.jit.threads import run_slices
+
+# All lengths are in tolerances, of which a pixel has a little under two.
+# A run of cracks this long is the side of something upright, and no step of a slope.
+MIN_SIDE = 6
+# An arm's length times the angle between two arms, in radians. On a circle of any radius the
+# product stays under this, since a wider one has longer arms but turns less.
+MIN_SHARPNESS = 15
+# Longer arms tell little more.
+MAX_ARM = 100
+# A vertex is at most this far from where its arms meet, and more where they meet in a thin tip.
+MAX_GAP = 1.4
+# Arms with a cosine over this, within 15 degrees, are the sides of a line, which has a blunt end.
+PARALLEL_COSINE = 0.965
+# Of the vertices this near each other, only the best is a corner.
+MIN_SPACING = 7
+# Borders that are worth a thread.
+GRAIN = 256
+
+
+def find_corners(borders: Borders, samples: Doubles2, tolerances: Doubles1) -> NDArray[np.bool_]:
+    """Whether each crack starts at a corner."""
+    gaps = np.full(len(samples), np.inf)
+
+    def work(first: int, last: int) -> None:
+        _mark_upright(borders, tolerances, first, last, gaps)
+        _mark_slanted(borders, samples, tolerances, first, last, gaps)
+        _keep_best(borders, tolerances, first, last, gaps)
+
+    run_slices(work, len(borders.sides), GRAIN)
+    return gaps < 0
+
+
+@kernel
+def _mark_upright(
+    borders: Borders, tolerances: Doubles1, first_border: int, last_border: int, gaps: Doubles1
+) -> None:
+    """Set the gap to -1 between two sides, which are long runs or the ends of a bar."""
+    headings = borders.headings
+    for border in range(first_border, last_border):
+        first, stop = borders.starts[border], borders.starts[border + 1]
+        count, is_loop = stop - first, borders.is_loop[border]
+        run_start, last_turn, follows_side = 0, 0, False
+        for place in range(1, 3 * count if is_loop else count + 1):  # A loop's runs wrap around.
+            before, after = first + (place - 1) % count, first + place % count
+            turn = (headings[after] + 4 - headings[before]) & 3
+            if place == count and not is_loop:
+                turn = -1
+            if turn == 0:
+                continue
+            is_side = turn == last_turn or place - run_start >= MIN_SIDE * tolerances[before]
+            if is_side and follows_side:
+                gaps[first + run_start % count] = -1
+            run_start, last_turn, follows_side = place, turn, is_side
+
+
+@kernel
+def _mark_slanted(
+    borders: Borders,
+    samples: Doubles2,
+    tolerances: Doubles1,
+    first_border: int,
+    last_border: int,
+    gaps: Doubles1,
+) -> None:
+    """Where two straight arms meet sharply, set the gap from that point to the vertex."""
+    for border in range(first_border, last_border):
+        first, stop = borders.starts[border], borders.starts[border + 1]
+        is_loop = borders.is_loop[border]
+        tolerance = 0.0
+        for crack in range(first, stop):
+            tolerance = max(tolerance, tolerances[crack])
+        shortest = MIN_SHARPNESS * tolerance / math.pi
+        longest = min(int(MAX_ARM * tolerance), (stop - first) // 2 if is_loop else stop - first)
+        for crack in range(first if is_loop else first + 1, stop):
+            before = crack - 1 if crack > first else stop - 1
+            if gaps[crack] < 0 or borders.headings[crack] == borders.headings[before]:
+                continue
+            most = longest if is_loop else min(longest, crack - first)
+            back, x0, y0, u0, v0 = straight_arm(samples, first, stop, before, -1, most, tolerance)
+            if back < shortest:
+                continue
+            most = longest if is_loop else min(longest, stop - crack)
+            ahead, x1, y1, u1, v1 = straight_arm(samples, first, stop, crack, 1, most, tolerance)
+            cosine, sine = u0 * u1 + v0 * v1, u0 * v1 - v0 * u1
+            length = min(back / (abs(u0) + abs(v0)), ahead / (abs(u1) + abs(v1)))
+            if ahead < shortest or length * _turning(cosine) < MIN_SHARPNESS * tolerance:
+                continue
+            if cosine > PARALLEL_COSINE:
+                gaps[crack] = -1
+                continue
+            along = ((x1 - x0) * v1 - (y1 - y0) * u1) / sine
+            x = x0 + along * u0 - borders.tails[crack, 0]
+            y = y0 + along * v0 - borders.tails[crack, 1]
+            gap = math.sqrt(x * x + y * y)
+            if gap * math.sqrt((1 - cosine) / 2) <= MAX_GAP * tolerance:
+                gaps[crack] = gap
+
+
+@inline
+def _turning(cosine: float) -> float:
+    """About the angle by which a path turns between arms with this cosine: the chord of it."""
+    return math.sqrt(max(2 + 2 * cosine, 0.0))
+
+
+@kernel
+def _keep_best(
+    borders: Borders, tolerances: Doubles1, first_border: int, last_border: int, gaps: Doubles1
+) -> None:
+    """Set the gap to -1 where it is the least nearby."""
+    for border in range(first_border, last_border):
+        first, stop = borders.starts[border], borders.starts[border + 1]
+        for crack in range(first, stop):
+            if not 0 <= gaps[crack] < np.inf:
+                continue
+            reach, least = int(MIN_SPACING * tolerances[crack]) + 1, np.inf
+            for other in range(crack - reach, crack + reach + 1):
+                if borders.is_loop[border] or first <= other < stop:
+                    least = min(least, gaps[first + (other - first) % (stop - first)])
+            if gaps[crack] == least:
+                gaps[crack] = -1

@@ -1,0 +1,106 @@
+"""Cut the borders at their corners, and place the nodes at which the pieces meet.
+
+A node is a corner or a junction. It goes where the straight arms of its pieces come closest to
+meeting, which is seldom a vertex of the pixel grid, and so a slanted edge runs on without a kink.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quantize.formats.vector.arms import straight_arm
+from quantize.formats.vector.borders import STEPS, Borders
+from quantize.formats.vector.corners import MAX_ARM
+from quantize.jit import Bytes1, Doubles1, Doubles2, Ints1, Ints2, kernel
+
+# A node is drawn to its vertex as strongly as by an arm of this many cracks.
+VERTEX_PULL = 0.5
+# Pixels that a node may move along either axis. A junction may have another one pixel away, ...
+MAX_JUNCTION_SHIFT = 0.5
+# ... and a corner may be a tip that was too thin to get a pixel.
+MAX_CORNER_SHIFT = 1.25
+
+
+class Pieces(NamedTuple):
+    """Stretches of border without a corner. A smooth loop is one piece."""
+
+    cracks: Ints1  # The borders' cracks, in the order of the pieces.
+    starts: Ints1  # Each piece's first place in that, and then the length.
+    border: Ints1
+    nodes: Ints2  # At each piece's start and end.
+    is_loop: Bytes1
+
+
+def cut_at_corners(borders: Borders, is_corner: NDArray[np.bool_]) -> Pieces:
+    firsts, lengths = borders.starts[:-1], np.diff(borders.starts)
+    is_loop, places = borders.is_loop > 0, np.arange(len(is_corner), dtype=np.int32)
+    has_corner = np.logical_or.reduceat(is_corner, firsts)
+    # A loop is turned so that it starts at a corner.
+    first_corner = np.minimum.reduceat(np.where(is_corner, places, len(places)), firsts)
+    shifts = np.where(is_loop & has_corner, first_corner - firsts, 0)
+    base = firsts.repeat(lengths)
+    cracks = base + (places - base + shifts.repeat(lengths)) % lengths.repeat(lengths)
+
+    begins = is_corner[cracks]
+    begins[firsts] = True
+    starts = np.append(np.flatnonzero(begins), len(cracks))
+    border = np.searchsorted(firsts, starts[:-1], "right") - 1
+
+    # A junction is known by its vertex, and any other node by the place of the crack after it.
+    bounds = np.stack([starts[:-1], starts[1:]], axis=1)
+    is_outer = bounds == np.stack([firsts, borders.starts[1:]], axis=1)[border]
+    keys = np.where(is_outer, firsts[border, None], bounds)
+    vertices = _end_vertices(borders, cracks, starts).astype(np.int64)
+    at_junction = is_outer & ~is_loop[border, None]
+    keys = np.where(at_junction, ~(vertices[..., 1] << 32 | vertices[..., 0]), keys)
+    nodes = np.unique(keys, return_inverse=True)[1].reshape(-1, 2)
+    is_smooth_loop = (is_loop & ~has_corner)[border].view(np.uint8)
+    return Pieces._make([*map(np.int32, (cracks, starts, border, nodes)), is_smooth_loop])
+
+
+def place_nodes(
+    borders: Borders, pieces: Pieces, samples: Doubles2, tolerances: Doubles1
+) -> Doubles2:
+    """Each node's position. The last two arguments are in the order of the pieces."""
+    vertices = np.empty((pieces.nodes.max() + 1, 2))
+    vertices[pieces.nodes] = _end_vertices(borders, pieces.cracks, pieces.starts)
+    sums = np.zeros((len(vertices), 5))
+    _add_arms(pieces, samples, tolerances, vertices, sums)
+    xx, xy, yy, x, y = (sums + np.array([VERTEX_PULL, 0, VERTEX_PULL, 0, 0])).T
+    shifts = (np.stack([yy * x - xy * y, xx * y - xy * x]) / (xx * yy - xy * xy)).T
+
+    is_corner = np.bincount(pieces.nodes.ravel())[:, None] == 2
+    most = np.where(is_corner, MAX_CORNER_SHIFT, MAX_JUNCTION_SHIFT)
+    size = borders.tails.max(axis=0)
+    on_frame = (vertices == 0) | (vertices == size)
+    vertices += np.where(on_frame, 0, np.clip(shifts, -most, most))
+    return vertices.clip(0, size)
+
+
+def _end_vertices(borders: Borders, cracks: Ints1, starts: Ints1) -> NDArray[np.int32]:
+    first, last = cracks[starts[:-1]], cracks[starts[1:] - 1]
+    return np.stack([borders.tails[first], borders.tails[last] + STEPS[borders.headings[last]]], 1)
+
+
+@kernel
+def _add_arms(
+    pieces: Pieces, samples: Doubles2, tolerances: Doubles1, vertices: Doubles2, sums: Doubles2
+) -> None:
+    """Add up the normal equations of each node's squared distances from its arms."""
+    for piece in range(len(pieces.nodes)):
+        first, stop = pieces.starts[piece], pieces.starts[piece + 1]
+        tolerance = 0.0
+        for place in range(first, stop):
+            tolerance = max(tolerance, tolerances[place])
+        most = min(stop - first, int(MAX_ARM * tolerance))
+        for end in range(2):
+            start, step = (stop - 1, -1) if end else (first + 0, 1)
+            count, x, y, u, v = straight_arm(samples, first, stop, start, step, most, tolerance)
+            node = pieces.nodes[piece, end]
+            offset = (y - vertices[node, 1]) * u - (x - vertices[node, 0]) * v
+            sums[node, 0] += count * v * v
+            sums[node, 1] -= count * u * v
+            sums[node, 2] += count * u * u
+            sums[node, 3] -= count * offset * v
+            sums[node, 4] += count * offset * u

@@ -1,0 +1,47 @@
+"""Write SVG: one group of traced shapes for each visible color, or one file for each."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from quantize.color.pixels import Colors, Indices
+from quantize.formats.picture import Details
+from quantize.formats.vector.markup import MM_PER_INCH, document, fill, number
+from quantize.formats.vector.path_data import path_data
+from quantize.formats.vector.rings import exact_rings
+from quantize.formats.vector.stacking import stack_levels, stacked_rings
+from quantize.formats.vector.tracing import UNITS, trace
+from quantize.options import Compression
+
+
+def encode(indices: Indices, colors: Colors, details: Details, compression: Compression) -> bytes:
+    tracing = trace(indices[0], len(colors))
+    levels = stack_levels(tracing, colors[:, 3] == 255)
+    paths = path_data(*stacked_rings(tracing, levels), len(colors))
+    order = np.argsort(levels[:-1], kind="stable")
+    groups = [_group(colors[entry], paths[entry]) for entry in order if colors[entry, 3]]
+    return document(_size(indices[0], details), groups)
+
+
+def encode_layers(indices: Indices, colors: Colors, details: Details) -> Iterator[bytes]:
+    """For one frame, each visible color's own shapes, which together tile the picture."""
+    tracing = trace(indices, len(colors))
+    paths = path_data(tracing.curves, exact_rings(tracing), len(colors))
+    for color, path in zip(colors, paths, strict=True):
+        if color[3]:
+            yield document(_size(indices, details), [_group(color, path)])
+
+
+def _size(indices: Indices, details: Details) -> str:
+    height, width = indices.shape
+    box = f'viewBox="0 0 {width * UNITS} {height * UNITS}"'
+    if details.dpi is None:
+        return f'width="{width}" height="{height}" {box}'
+    across, down = details.dpi
+    stretch = ' preserveAspectRatio="none"' * (across != down)
+    wide, tall = (number(MM_PER_INCH * inches, 4) for inches in (width / across, height / down))
+    return f'width="{wide}mm" height="{tall}mm" {box}{stretch}'
+
+
+def _group(color: Colors, path: str) -> str:
+    return f'<g {fill(color)}><path d="{path}"/></g>' if path else f"<g {fill(color)}/>"

@@ -8,7 +8,7 @@ from quantize.fitting.choose import choose_colors, histogram_for
 from quantize.formats.picture import ImageSource
 from quantize.jit import threads
 from quantize.job import Job, ResolvedOptions, read_job, resolve
-from quantize.mapping.steps import map_pixels
+from quantize.mapping.steps import finish, map_pixels
 from quantize.options import ColorCount, Keywords, Options
 from quantize.result import Result
 
@@ -53,7 +53,11 @@ def run(source: ImageSource, options: ResolvedOptions) -> Result:
 
 def reduce(job: Job) -> Result:
     histogram = histogram_for(job)
-    if job.refines:
+    if job.options.smooth:
+        from quantize.fitting.poster import make_poster
+
+        mapped = finish(make_poster(job, histogram), job.options)
+    elif job.refines:
         from quantize.search.best import best_mapping
 
         mapped = best_mapping(job, histogram)

@@ -18,7 +18,9 @@ def muted_map(seed=0):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("palette", ["bw", "#000,#0a0a0a,#141414,#fff", "eink6"])
+@pytest.mark.parametrize(
+    "palette", ["bw", "#000,#0a0a0a,#141414,#fff", "#000 #fff #ff0 #f00 #00f #0f0"]
+)
 @pytest.mark.parametrize("space", ["perceptual", "srgb"])
 def test_a_dithered_ramp_gives_off_the_light_of_the_ramp(method, palette, space):
     source = ramp(256, 1024)

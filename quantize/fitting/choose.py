@@ -3,10 +3,10 @@
 import numpy as np
 
 from quantize.color.pixels import CLEAR, Colors, is_opaque, pack, unpack
-from quantize.color.spaces import named_space, whitened
+from quantize.color.spaces import Space, named_space, whitened
 from quantize.errors import QuantizeError
 from quantize.fitting.effort import effort_for
-from quantize.fitting.emphasis import for_fitting
+from quantize.fitting.emphasis import stretched
 from quantize.fitting.fit import FitSettings, fit
 from quantize.fitting.histogram import Histogram, histogram_of
 from quantize.job import Job, ResolvedOptions
@@ -15,6 +15,11 @@ from quantize.mapping.mapped import FittedPalette, palette_order
 CLEAR_ENTRY = np.zeros((1, 4), np.uint8)
 # `auto` takes a picture with more inks than this for a photo.
 MAX_INKS = 64
+# A poster stretches the axes of chroma by these factors. A large patch of the wrong hue, such as a
+# blue shadow on a cheek, shows far more than scattered pixels do.
+POSTER_STRETCH = (1.3, 1.5)
+# E-paper has no gray. Undithered, it takes this much for gray to go black or white, and not green.
+PANEL_STRETCH = (7.0, 7.0)
 
 
 def histogram_for(job: Job) -> Histogram:
@@ -28,11 +33,7 @@ def histogram_for(job: Job) -> Histogram:
 def choose_colors(histogram: Histogram, options: ResolvedOptions, extra: int = 0) -> FittedPalette:
     """`extra` entries are fitted beyond the number that the options ask for."""
     has_alpha = histogram.has_alpha
-    space = named_space(options.space, has_alpha)
-    if options.space == "mahalanobis":
-        space = whitened(space, unpack(histogram.colors), histogram.pixels)
-    elif options.space == "perceptual" and options.palette is not None and not options.dithers:
-        space = for_fitting(space)  # Given colors may be far off in hue, which must then count.
+    space = working_space(histogram, options)
     kept = np.array(options.keep, np.uint8).reshape(-1, 4)
     has_clear = has_alpha and CLEAR in histogram.colors
 
@@ -69,6 +70,20 @@ def choose_colors(histogram: Histogram, options: ResolvedOptions, extra: int = 0
         raise QuantizeError(f"k={count} leaves no entry for the clear pixels; raise k")
     colors, locked = fit(histogram, count, settings(locked))
     return FittedPalette(colors, kept, space, locked=locked)
+
+
+def working_space(histogram: Histogram, options: ResolvedOptions) -> Space:
+    space = named_space(options.space, histogram.has_alpha)
+    if options.space == "mahalanobis":
+        return whitened(space, unpack(histogram.colors), histogram.pixels)
+    if options.space != "perceptual" or options.dithers:
+        return space
+    if options.for_panel:
+        return stretched(space, PANEL_STRETCH)
+    if options.smooth:
+        return stretched(space, POSTER_STRETCH)
+    # Given colors may be far off in hue, which must then count.
+    return space if options.palette is None else stretched(space)
 
 
 def _natural_count(histogram: Histogram, locked: Colors) -> tuple[int, Colors]:

@@ -36,8 +36,8 @@ FOREIGN_CHROMA = 0.08
 
 
 @cache
-def for_fitting(space: Space) -> Space:
-    return replace(space, second=np.diag([1, *CHROMA_STRETCH]) @ space.second)
+def stretched(space: Space, chroma: tuple[float, float] = CHROMA_STRETCH) -> Space:
+    return replace(space, second=np.diag([1, *chroma]) @ space.second)
 
 
 def search_with_accents(

@@ -16,7 +16,7 @@ from quantize.engine.grid import Grid
 from quantize.engine.lloyd import Clustering, lloyd, residuals
 from quantize.engine.points import Points
 from quantize.fitting.effort import Effort
-from quantize.fitting.emphasis import for_fitting, search_with_accents, vivid
+from quantize.fitting.emphasis import search_with_accents, stretched, vivid
 from quantize.fitting.flat import with_flat_colors, with_inks, with_steps
 from quantize.fitting.histogram import PIXELS, SALIENCE, Histogram
 from quantize.fitting.opacity import snap_to_opaque
@@ -54,7 +54,7 @@ def fit(histogram: Histogram, count: int, settings: FitSettings) -> tuple[Colors
     The histogram and the locked colors together must hold more colors than that.
     """
     locked = settings.locked
-    space = for_fitting(settings.space) if settings.perceptual else settings.space
+    space = stretched(settings.space) if settings.perceptual else settings.space
     if len(locked) == count:
         return locked[palette_order(locked)], locked
     if settings.perceptual:

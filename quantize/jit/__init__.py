@@ -20,10 +20,12 @@ from numpy.typing import NDArray
 
 # C-contiguous arrays; the digit is the number of axes.
 Bytes1 = Annotated[NDArray[np.uint8], np.uint8, 1]
+Bytes2 = Annotated[NDArray[np.uint8], np.uint8, 2]
 Shorts1 = Annotated[NDArray[np.uint16], np.uint16, 1]
 Shorts2 = Annotated[NDArray[np.uint16], np.uint16, 2]
 Ints1 = Annotated[NDArray[np.int32], np.int32, 1]
 Ints2 = Annotated[NDArray[np.int32], np.int32, 2]
+Ints3 = Annotated[NDArray[np.int32], np.int32, 3]
 Longs1 = Annotated[NDArray[np.int64], np.int64, 1]
 Floats1 = Annotated[NDArray[np.float32], np.float32, 1]
 Floats2 = Annotated[NDArray[np.float32], np.float32, 2]

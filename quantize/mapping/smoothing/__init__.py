@@ -1,0 +1,1 @@
+"""Flat shapes with clean outlines: the mapping behind `smooth`."""

@@ -80,6 +80,10 @@ class Settings:
             "in-place keeps each file's format, and no input is SVG; give an output": (
                 self.in_place and options.format == "svg"
             ),
+            "in-place would scale the files again on every run; "
+            "give resize a size such as 800x, not a percentage": (
+                self.in_place and options.scaling is not None and options.scaling.factor is not None
+            ),
             "in-place may skip files, which would then not share the palette; "
             "save one with `quantize palette`, and give that": self.in_place
             and self.shared_palette,

@@ -55,7 +55,9 @@ def encode(
     if thumbnail_side:
         from quantize.reports.page import make_thumbnails
 
-        thumbnails = make_thumbnails(task.source, result, thumbnail_side, options.max_pixels)
+        thumbnails = make_thumbnails(
+            task.source, result, thumbnail_side, options.max_pixels, options.scaling
+        )
         outcome = replace(outcome, thumbnails=thumbnails)
     return Encoded(replace(outcome, seconds=time.perf_counter() - start), image, extras, layers)
 
@@ -76,7 +78,8 @@ def encode_in_place(
 def _is_reduced(task: Task, options: ResolvedOptions) -> bool:
     """Whether the file may be a result of these options. Each new round would lose more of it."""
     assert isinstance(task.source, Path)
-    if task.size > (options.max_bytes or task.size) or not looks_quantized(task.source, options):
+    is_too_large = task.size > (options.max_bytes or task.size)
+    if task.changes_size or is_too_large or not looks_quantized(task.source, options):
         return False
     plain = replace(
         options,

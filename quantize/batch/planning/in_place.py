@@ -36,7 +36,7 @@ def onto_themselves(
             yield Outcome(item.path, skipped=SAME_FILE)
         elif place in in_use:
             yield Outcome(item.path, skipped=IN_USE)
-        elif item.size <= good_size:
+        elif item.size <= good_size and not item.changes_size:
             yield Outcome(item.path, skipped=FITS)
         else:
             seen.add(place)

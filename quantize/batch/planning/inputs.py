@@ -25,9 +25,10 @@ class Task:
     folder: Path | None  # The input folder in which it was found.
     source: Path | bytes  # A pipe's bytes, or a path that is absolute, for workers elsewhere.
     size: int  # In bytes.
-    pixels: int  # Over all frames.
+    pixels: int  # Over all frames, at the larger of its sizes if it is resized.
     source_format: FormatName | None
     format: FormatName  # Of the output.
+    changes_size: bool = False  # Whether `resize` gives it another size than it has.
     output: Path = STREAM
     palette_file: Path | None = None
     layers_folder: Path | None = None
@@ -149,6 +150,11 @@ def _open(path: Path, folder: Path | None, options: Options) -> Task | Outcome:
     try:
         source, size = read_source(path)
         header = probe(source, options.max_pixels)
+        resized, changes_size = header, False
+        if scaling := options.scaling:
+            from quantize.formats.read.resized import probe_resized
+
+            resized, changes_size = probe_resized(source, scaling, options.max_pixels)
     except Exception as error:  # Whatever is wrong with one file, the others go on.
         return Outcome.failure(path, error)
     if header.frames > 1 and (options.outline or options.format == "svg"):
@@ -157,8 +163,8 @@ def _open(path: Path, folder: Path | None, options: Options) -> Task | Outcome:
             raise OptionError(f"{path}: {problem}")
         return Outcome(path, error=problem)  # It was not asked for by name, so the others go on.
     format = options.format or default_format(header.source_format, header.frames)
-    pixels = header.width * header.height * header.frames
-    return Task(path, folder, source, size, pixels, header.source_format, format)
+    pixels = max(it.width * it.height for it in (header, resized)) * header.frames
+    return Task(path, folder, source, size, pixels, header.source_format, format, changes_size)
 
 
 def _links_back(folder: Path, root: Path) -> bool:

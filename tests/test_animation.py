@@ -171,12 +171,17 @@ def test_blending_over_an_opaque_apng_frame_stays_opaque():
         assert distance(picture.pixels[1], [127, 0, 128, 255]) <= 1
 
 
-@pytest.mark.parametrize("disposal", [0, 1, 2])
-def test_apng_disposal_is_followed(disposal):
-    frames = palette(4, clear=True)[sprites(np.ones((24, 24), np.uint8), 4, 4)]
-    assert np.array_equal(
-        read(saved(list(frames), "PNG", disposal=[0, disposal, 0, 0])).pixels, frames
-    )
+@pytest.mark.parametrize(("disposal", "left_behind"), [(0, BLUE), (1, CLEAR), (2, RED)])
+def test_apng_disposal_is_followed(disposal, left_behind):
+    frames = np.full((3, 8, 8, 4), RED, np.uint8)
+    frames[1:, :3, :3] = frames[2, 6:, 6:] = BLUE
+    data = saved(list(frames), "PNG")
+    # Set here, since Pillow's versions differ in how they crop the frame after a disposal.
+    start = data.index(b"fcTL", data.index(b"IDAT")) + 4
+    control = data[start : start + 24] + bytes([disposal, 0])
+    data = data[: start - 8] + chunk(b"fcTL", control) + data[start + 30 :]
+    frames[2, :3, :3] = left_behind
+    assert np.array_equal(read(data).pixels, frames)
 
 
 def with_frame_count(data, count):

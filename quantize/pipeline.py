@@ -27,7 +27,10 @@ def quantize(
     """
     resolved = resolve(Options.of(k=k, **options))
     with naming(image):
-        return run(image, resolved)
+        result = run(image, resolved)
+    if resolved.outline_file:
+        result.save_outline(resolved.outline_file)
+    return result
 
 
 def sweep(

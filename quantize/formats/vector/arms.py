@@ -6,7 +6,9 @@ from quantize.jit import Doubles2, inline
 
 # A stretch is straight while its distance from its least-squares line, as a root mean square, is
 # within this share of the tolerance. The cracks of an exact line are 0.29 pixels from it at most.
-STRAIGHTNESS = 0.5
+STRAIGHTNESS = 0.49
+# One stray crack can spoil a short stretch and not a longer one, so the search goes on to this.
+CROOKEDNESS = 0.7
 
 
 @inline
@@ -20,11 +22,14 @@ def straight_arm(
     origin_x, origin_y = samples[start, 0], samples[start, 1]
     sum_x = sum_y = sum_xx = sum_xy = sum_yy = 0.0
     found, center_x, center_y, along_x, along_y = 1, 0.0, 0.0, 0.0, 0.0
-    at, next_check = start, 2
+    at, next_check, farthest = start, 2, 0.0
     for count in range(2, most + 1):
         at += step
         at = first if at == stop else stop - 1 if at < first else at
         x, y = samples[at, 0] - origin_x, samples[at, 1] - origin_y
+        if x * x + y * y < farthest:  # Around the end of a thin line, and back along it.
+            break
+        farthest = x * x + y * y
         sum_x, sum_y = sum_x + x, sum_y + y
         sum_xx, sum_xy, sum_yy = sum_xx + x * x, sum_xy + x * y, sum_yy + y * y
         if count < min(next_check, most):
@@ -35,8 +40,11 @@ def straight_arm(
         xy = sum_xy / count - mean_x * mean_y
         # The eigenvalues of the covariance are (xx + yy) / 2, plus and minus this.
         spread = math.sqrt((xx - yy) ** 2 / 4 + xy * xy)
-        if (xx + yy) / 2 - spread > (STRAIGHTNESS * tolerance) ** 2:
+        variance = (xx + yy) / 2 - spread
+        if variance > (CROOKEDNESS * tolerance) ** 2:
             break
+        if variance > (STRAIGHTNESS * tolerance) ** 2:
+            continue
         found, center_x, center_y = count, mean_x, mean_y
         if xx > yy:
             along_x, along_y = (xx - yy) / 2 + spread, xy

@@ -4,18 +4,20 @@ Each border is listed once, for both of its colors. Pixels of one color that mee
 connected, so that a thin slanted line is one shape and not a row of beads.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quantize.color.pixels import Indices
 from quantize.errors import TooIntricate
 from quantize.jit import Bytes1, Ints1, Ints2, Shorts1, Shorts2, inline, kernel
 
-# Beyond either, a file would take megabytes and stall an editor. A textured photo of half a
-# megapixel at k=8 is within both, and noise of half that size is not.
-MAX_BORDERS = 250_000
-MAX_CRACKS = 4_000_000
+# Beyond either, a file would take many megabytes and stall an editor. A textured photo of 0.4
+# megapixels at k=16 is just within the first, and a plain one of 20 at k=8 is over the second.
+MAX_BORDERS, MAX_CRACKS = 250_000, 2_000_000
+# More borders than this for each pixel are noise, unless they are so few that it may be pixel art.
+MAX_DENSITY, FEW_BORDERS = 0.75, 20_000
 # Pixels of frame around the picture, which spare the kernels every test for an edge.
 FRAME = 2
 
@@ -36,6 +38,18 @@ class Borders(NamedTuple):
     sides: Ints2  # Each border's labels, left and right.
     is_loop: Bytes1  # Whether it meets no junction.
 
+    def ends(self, firsts: Ints1, lasts: Ints1) -> NDArray[np.int32]:
+        """The two vertices of each stretch from one of the first cracks to one of the last."""
+        return np.stack([self.tails[firsts], self.tails[lasts] + STEPS[self.headings[lasts]]], 1)
+
+    def on_frame(self, points: NDArray[Any]) -> NDArray[np.bool_]:
+        """Whether each coordinate is that of an edge of the picture."""
+        return np.asarray((points == 0) | (points == self.size))
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.tails[:, 0].max(), self.tails[:, 1].max()
+
 
 def framed(indices: Indices, outside: int) -> Shorts2:
     labels = np.full(np.add(indices.shape, 2 * FRAME), outside, np.uint16)
@@ -50,7 +64,8 @@ def find_borders(labels: Shorts2) -> Borders:
     if cracks > MAX_CRACKS:
         raise TooIntricate
     positions, headings = np.empty(cracks, np.int32), np.empty(cracks, np.uint8)
-    table = np.empty((min(cracks, MAX_BORDERS), IS_LOOP + 1), np.int32)
+    most = min(max(int(MAX_DENSITY * len(pixels)), FEW_BORDERS), MAX_BORDERS)
+    table = np.empty((most, IS_LOOP + 1), np.int32)
     count = _follow_all(pixels, stride, np.zeros(len(pixels), np.uint8), positions, headings, table)
     if count < 0:
         raise TooIntricate
@@ -149,7 +164,7 @@ def _corner(stride: int, number: int) -> int:
 
 @inline
 def _around(pixels: Shorts1, stride: int, vertex: int, number: int) -> int:
-    return np.int64(pixels[vertex + _corner(stride, number)])  # type: ignore[return-value]
+    return int(pixels[vertex + _corner(stride, number)])
 
 
 @inline

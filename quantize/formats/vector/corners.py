@@ -10,20 +10,19 @@ from quantize.formats.vector.borders import Borders
 from quantize.jit import Doubles1, Doubles2, inline, kernel
 from quantize.jit.threads import run_slices
 
-# All lengths are in tolerances, of which a pixel has a little under two.
-# A run of cracks this long is the side of something upright, and no step of a slope.
-MIN_SIDE = 6
-# An arm's length times the angle between two arms, in radians. On a circle of any radius the
+# A run of this many cracks is the side of something upright, and no step of a slope.
+MIN_SIDE = 4
+# An arm's length in tolerances, times the turn between two arms. On a circle of any radius the
 # product stays under this, since a wider one has longer arms but turns less.
-MIN_SHARPNESS = 15
-# Longer arms tell little more.
+MIN_SHARPNESS = 17
+# In tolerances. Longer arms tell little more.
 MAX_ARM = 100
-# A vertex is at most this far from where its arms meet, and more where they meet in a thin tip.
-MAX_GAP = 1.4
+# A vertex is at most this many pixels from where its arms meet, and more in a thin tip.
+MAX_GAP = 0.9
 # Arms with a cosine over this, within 15 degrees, are the sides of a line, which has a blunt end.
 PARALLEL_COSINE = 0.965
-# Of the vertices this near each other, only the best is a corner.
-MIN_SPACING = 7
+# Of the vertices within this many cracks, only the best is a corner.
+MIN_SPACING = 5
 # Borders that are worth a thread.
 GRAIN = 256
 
@@ -33,18 +32,27 @@ def find_corners(borders: Borders, samples: Doubles2, tolerances: Doubles1) -> N
     gaps = np.full(len(samples), np.inf)
 
     def work(first: int, last: int) -> None:
-        _mark_upright(borders, tolerances, first, last, gaps)
+        _mark_upright(borders, first, last, gaps)
         _mark_slanted(borders, samples, tolerances, first, last, gaps)
-        _keep_best(borders, tolerances, first, last, gaps)
+        _keep_best(borders, first, last, gaps)
 
     run_slices(work, len(borders.sides), GRAIN)
-    return gaps < 0
+    return (gaps < 0) | _cut_off_boxes(borders)
+
+
+def _cut_off_boxes(borders: Borders) -> NDArray[np.bool_]:
+    """The corners of rectangles at the picture's edge, whose sides there may be of any length."""
+    firsts, lasts = borders.starts[:-1], borders.starts[1:] - 1
+    turns = (borders.headings - np.roll(borders.headings, 1)) & 3
+    turns[firsts] = 0
+    rights, lefts = (np.add.reduceat(turns == it, firsts, dtype=np.int32) for it in (1, 3))
+    is_box = (rights * lefts == 0) & (rights + lefts <= 2)
+    is_box &= borders.on_frame(borders.ends(firsts, lasts)).any(axis=2).all(axis=1)
+    return np.asarray((turns > 0) & is_box.repeat(lasts + 1 - firsts))
 
 
 @kernel
-def _mark_upright(
-    borders: Borders, tolerances: Doubles1, first_border: int, last_border: int, gaps: Doubles1
-) -> None:
+def _mark_upright(borders: Borders, first_border: int, last_border: int, gaps: Doubles1) -> None:
     """Set the gap to -1 between two sides, which are long runs or the ends of a bar."""
     headings = borders.headings
     for border in range(first_border, last_border):
@@ -58,7 +66,7 @@ def _mark_upright(
                 turn = -1
             if turn == 0:
                 continue
-            is_side = turn == last_turn or place - run_start >= MIN_SIDE * tolerances[before]
+            is_side = turn == last_turn or place - run_start >= MIN_SIDE
             if is_side and follows_side:
                 gaps[first + run_start % count] = -1
             run_start, last_turn, follows_side = place, turn, is_side
@@ -103,7 +111,7 @@ def _mark_slanted(
             x = x0 + along * u0 - borders.tails[crack, 0]
             y = y0 + along * v0 - borders.tails[crack, 1]
             gap = math.sqrt(x * x + y * y)
-            if gap * math.sqrt((1 - cosine) / 2) <= MAX_GAP * tolerance:
+            if gap * math.sqrt((1 - cosine) / 2) <= MAX_GAP:
                 gaps[crack] = gap
 
 
@@ -114,17 +122,15 @@ def _turning(cosine: float) -> float:
 
 
 @kernel
-def _keep_best(
-    borders: Borders, tolerances: Doubles1, first_border: int, last_border: int, gaps: Doubles1
-) -> None:
+def _keep_best(borders: Borders, first_border: int, last_border: int, gaps: Doubles1) -> None:
     """Set the gap to -1 where it is the least nearby."""
     for border in range(first_border, last_border):
         first, stop = borders.starts[border], borders.starts[border + 1]
         for crack in range(first, stop):
             if not 0 <= gaps[crack] < np.inf:
                 continue
-            reach, least = int(MIN_SPACING * tolerances[crack]) + 1, np.inf
-            for other in range(crack - reach, crack + reach + 1):
+            least = np.inf
+            for other in range(crack - MIN_SPACING, crack + MIN_SPACING + 1):
                 if borders.is_loop[border] or first <= other < stop:
                     least = min(least, gaps[first + (other - first) % (stop - first)])
             if gaps[crack] == least:

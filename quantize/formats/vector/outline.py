@@ -56,7 +56,8 @@ def _shapes(labels: Indices, entries: dict[int, Entry], colors: int, unit: float
         for label, entry in entries.items():
             if specks[label]:
                 yield f'<path {fill(entry.color)} d="{specks[label]}"/>'
-    is_drawn = np.logical_or(*np.isin(tracing.borders.sides, list(entries)).T)
+    visible = [*entries, *(label + colors for label in entries)]
+    is_drawn = np.logical_or(*np.isin(tracing.borders.sides, visible).T)
     (borders,) = path_data(tracing.curves, border_lines(tracing, is_drawn), 1, closes=False)
     yield (
         f'<path id="borders" fill="none" stroke="{LINE_COLOR}" '

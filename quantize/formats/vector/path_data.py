@@ -34,11 +34,11 @@ def _list_commands(
         start_x = start_y = mirror_u = mirror_v = 0
         for place in range(rings.starts[ring], rings.starts[ring + 1]):
             curve, step = rings.edges[place] >> 1, -1 if rings.edges[place] & 1 else 1
-            first, last = curves.starts[curve] + 0, curves.starts[curve + 1] - 1
+            first, last = curves.starts[curve], curves.starts[curve + 1] - 1
             if step < 0:
                 first, last = last, first
             if place == rings.starts[ring]:
-                start_x, start_y = points[first, 0] + 0, points[first, 1] + 0
+                start_x, start_y = points[first, 0], points[first, 1]
                 count = _add(commands, count, MOVE, start_x - x, start_y - y)
                 x, y = start_x, start_y
             stride = step * (1 + curves.is_spline[curve])

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize.formats.vector.arms import straight_arm
-from quantize.formats.vector.borders import STEPS, Borders
+from quantize.formats.vector.borders import Borders
 from quantize.formats.vector.corners import MAX_ARM
 from quantize.jit import Bytes1, Doubles1, Doubles2, Ints1, Ints2, kernel
 
@@ -51,7 +51,7 @@ def cut_at_corners(borders: Borders, is_corner: NDArray[np.bool_]) -> Pieces:
     bounds = np.stack([starts[:-1], starts[1:]], axis=1)
     is_outer = bounds == np.stack([firsts, borders.starts[1:]], axis=1)[border]
     keys = np.where(is_outer, firsts[border, None], bounds)
-    vertices = _end_vertices(borders, cracks, starts).astype(np.int64)
+    vertices = borders.ends(cracks[starts[:-1]], cracks[starts[1:] - 1]).astype(np.int64)
     at_junction = is_outer & ~is_loop[border, None]
     keys = np.where(at_junction, ~(vertices[..., 1] << 32 | vertices[..., 0]), keys)
     nodes = np.unique(keys, return_inverse=True)[1].reshape(-1, 2)
@@ -64,7 +64,8 @@ def place_nodes(
 ) -> Doubles2:
     """Each node's position. The last two arguments are in the order of the pieces."""
     vertices = np.empty((pieces.nodes.max() + 1, 2))
-    vertices[pieces.nodes] = _end_vertices(borders, pieces.cracks, pieces.starts)
+    firsts, lasts = pieces.cracks[pieces.starts[:-1]], pieces.cracks[pieces.starts[1:] - 1]
+    vertices[pieces.nodes] = borders.ends(firsts, lasts)
     sums = np.zeros((len(vertices), 5))
     _add_arms(pieces, samples, tolerances, vertices, sums)
     xx, xy, yy, x, y = (sums + np.array([VERTEX_PULL, 0, VERTEX_PULL, 0, 0])).T
@@ -72,15 +73,8 @@ def place_nodes(
 
     is_corner = np.bincount(pieces.nodes.ravel())[:, None] == 2
     most = np.where(is_corner, MAX_CORNER_SHIFT, MAX_JUNCTION_SHIFT)
-    size = borders.tails.max(axis=0)
-    on_frame = (vertices == 0) | (vertices == size)
-    vertices += np.where(on_frame, 0, np.clip(shifts, -most, most))
-    return vertices.clip(0, size)
-
-
-def _end_vertices(borders: Borders, cracks: Ints1, starts: Ints1) -> NDArray[np.int32]:
-    first, last = cracks[starts[:-1]], cracks[starts[1:] - 1]
-    return np.stack([borders.tails[first], borders.tails[last] + STEPS[borders.headings[last]]], 1)
+    vertices += np.where(borders.on_frame(vertices), 0, np.clip(shifts, -most, most))
+    return vertices.clip(0, borders.size)
 
 
 @kernel
@@ -95,7 +89,7 @@ def _add_arms(
             tolerance = max(tolerance, tolerances[place])
         most = min(stop - first, int(MAX_ARM * tolerance))
         for end in range(2):
-            start, step = (stop - 1, -1) if end else (first + 0, 1)
+            start, step = (stop - 1, -1) if end else (first, 1)
             count, x, y, u, v = straight_arm(samples, first, stop, start, step, most, tolerance)
             node = pieces.nodes[piece, end]
             offset = (y - vertices[node, 1]) * u - (x - vertices[node, 0]) * v

@@ -1,4 +1,4 @@
-"""Fit each piece of border with a line, or else with a quadratic B-spline.
+"""Fit each piece of border that is no line with a quadratic B-spline.
 
 A piece is first split until each span is roughly a parabola. The control points then move to
 minimize the distances along the curve's normals, and spans that are still too far are split again.
@@ -10,14 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from quantize.formats.vector.lines import distance_to_segment, find_lines
 from quantize.formats.vector.pieces import Pieces
 from quantize.jit import Bytes1, Doubles1, Doubles2, Ints1, inline, kernel
 from quantize.jit.threads import run_slices
 
-# A line may be this many tolerances from one sample, and this many as a root mean square.
-LINE_PEAK, LINE_MEAN = 1.6, 0.6
 # A span may be this many tolerances from one sample, ...
-SPAN_PEAK = 1.7
+SPAN_PEAK = 1.55
 # ... and beyond this many from so many. Chasing each stray pixel would make it wobble.
 STRAY, MAX_STRAYS = 0.88, 2
 # A first span is within this many tolerances of a parabola, ...
@@ -61,14 +60,16 @@ def fit_splines(
 ) -> tuple[Doubles2, Ints1]:
     """All the spans, and how many each piece has. A line has none."""
     spans, is_knot = np.empty((len(samples), JOIN + 1)), np.zeros(len(samples), np.uint8)
+    curved = np.flatnonzero(find_lines(pieces, samples, tolerances, nodes) == 0).astype(np.int32)
+    lengths = np.diff(pieces.starts)[curved]
 
     def work(first: int, last: int) -> None:
-        size = np.diff(pieces.starts[first : last + 1]).max() + 2
+        size = lengths[first:last].max(initial=0) + 2
         tables = np.empty((size, JOIN + 1)), np.empty((size, 5))
         spline = Spline(np.empty(size, np.int32), *tables, np.empty(size), np.empty(size))
-        _fit(pieces, samples, tolerances, nodes, first, last, spline, spans, is_knot)
+        _fit(pieces, samples, tolerances, nodes, curved[first:last], spline, spans, is_knot)
 
-    run_slices(work, len(pieces.nodes), GRAIN)
+    run_slices(work, len(curved), GRAIN)
     return spans[is_knot > 0], np.add.reduceat(is_knot, pieces.starts[:-1], dtype=np.int32)
 
 
@@ -78,21 +79,18 @@ def _fit(
     all_samples: Doubles2,
     all_tolerances: Doubles1,
     nodes: Doubles2,
-    first_piece: int,
-    last_piece: int,
+    curved: Ints1,
     spline: Spline,
     all_spans: Doubles2,
     all_knots: Bytes1,
 ) -> None:
     """Mark the samples at which a span starts, and put it in their row of `all_spans`."""
-    for piece in range(first_piece, last_piece):
+    for piece in curved:
         first, stop = pieces.starts[piece], pieces.starts[piece + 1]
         samples, tolerances = all_samples[first:stop], all_tolerances[first:stop]
         spans, is_knot = all_spans[first:stop], all_knots[first:stop]
         start, end = nodes[pieces.nodes[piece, 0]], nodes[pieces.nodes[piece, 1]]
         is_loop = pieces.is_loop[piece] > 0
-        if not is_loop and _is_line(samples, tolerances, start, end):
-            continue
         is_knot[0] = NEW
         for number in range(MAX_ROUNDS):
             _guess_spans(samples, tolerances, spline.errors, spans, is_knot)
@@ -109,26 +107,6 @@ def _fit(
                     spans[spline.knots[span], column] = spline.spans[span, column]
             if number == MAX_ROUNDS - 1 or not _split_far_spans(spline, count, is_knot):
                 break
-
-
-@inline
-def _is_line(samples: Doubles2, tolerances: Doubles1, start: Doubles1, end: Doubles1) -> bool:
-    u, v = end[0] - start[0], end[1] - start[1]
-    longer = max(abs(u), abs(v))
-    peak = squares = 0.0
-    for at in range(len(samples)):
-        distance = distance_to_segment(samples[at, 0] - start[0], samples[at, 1] - start[1], u, v)
-        error = distance * math.sqrt(u * u + v * v) / longer / tolerances[at]
-        peak, squares = max(peak, error), squares + error * error
-    is_close = peak <= LINE_PEAK and squares <= LINE_MEAN**2 * len(samples)
-    return len(samples) <= 2 or (longer > 0 and is_close)
-
-
-@inline
-def distance_to_segment(x: float, y: float, u: float, v: float) -> float:
-    """From (x, y) to the segment between the origin and (u, v)."""
-    share = min(max((x * u + y * v) / (u * u + v * v + 1e-12), 0.0), 1.0)
-    return math.sqrt((x - share * u) ** 2 + (y - share * v) ** 2)
 
 
 @inline
@@ -243,7 +221,7 @@ def _project(
         u, v = u * slowness, v * slowness
         along, across = x * u + y * v, y * u - x * v
         spline.parameters[at] = parameter + min(max(along * slowness / 2, -0.25), 0.25)
-        # Measured along a row or a column, the cracks of any exact curve are within half a pixel.
+        # As for a line, the distance is taken along a row or a column.
         spline.errors[at] = math.sqrt(x * x + y * y) / (max(abs(u), abs(v)) * tolerances[at] + 1e-9)
 
         for row, weight in ((span - 1, before), (span, 1 - before - after), (span + 1, after)):

@@ -19,7 +19,7 @@ UNITS = 8
 # Pixels that a curve may stray from a crack: a little over the half that rasterizing leaves.
 TOLERANCE = 0.64
 # A larger picture is seen reduced, so lengths grow with its side from this many pixels on.
-FULL_SIZE_SIDE = 1100
+FULL_SIZE_SIDE = 1400
 # So that thin shapes survive, the tolerance is at most this many pixels plus this share of the
 # distance to the next border.
 THIN_TOLERANCE, THICKNESS_SHARE = 0.5, 0.07

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.formats.vector.borders import FRAME
+from quantize.formats.vector.lines import distance_to_segment
 from quantize.formats.vector.segments import (
     FLOOR,
     SPACING,
@@ -25,7 +26,6 @@ from quantize.formats.vector.segments import (
     rows_near,
     segments_near,
 )
-from quantize.formats.vector.splines import distance_to_segment
 from quantize.formats.vector.tracing import UNITS, Tracing
 from quantize.jit import Doubles2, Ints1, Ints2, Shorts2, inline, kernel
 from quantize.jit.threads import run_slices
@@ -125,7 +125,7 @@ def _place_discs(scene: Scene, runs: Runs, run: int, discs: Doubles2) -> int:
     for number in range(length + is_ring):  # A ring goes on to the tip at which it began.
         place = first_place + number % length
         curve, side = runs.edges[place] >> 1, runs.sides[place]
-        first, last, step = lines.starts[curve] + 0, lines.starts[curve + 1] - 1, 1
+        first, last, step = lines.starts[curve], lines.starts[curve + 1] - 1, 1
         if runs.edges[place] & 1:
             first, last, step = last, first, -1
         x, y = lines.vertices[first, 0], lines.vertices[first, 1]

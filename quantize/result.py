@@ -35,7 +35,10 @@ def _score(pixels: Colors, indices: Indices, palette: Colors, has_alpha: bool) -
 class Result:
     """A palette, and an index into it for every pixel."""
 
-    def __init__(self, job: Job, indices: Indices, colors: Colors) -> None:
+    def __init__(
+        self, job: Job, indices: Indices, colors: Colors, file: bytes | None = None
+    ) -> None:
+        """`file` is the result in the job's format, if the mapping has made that already."""
         self.palette = written_palette(colors, job.options)
         self.matched_colors = colors  # What the figures are taken with: the palette before recolor.
         self.format = job.format
@@ -46,7 +49,7 @@ class Result:
         self._is_dithered, self._has_outline = job.options.dithers, bool(job.options.outline)
         self._source: Picture | None = job.picture  # Until every figure has been measured.
         self._figures: dict[Callable[..., Any], Any] = {}
-        self._files: dict[FormatName, bytes] = {}
+        self._files: dict[FormatName, bytes] = {job.format: file} if file else {}
 
     @property
     def indices(self) -> Indices:
@@ -73,6 +76,10 @@ class Result:
     def score(self) -> float | None:
         """SSIMULACRA2 against the source: 100 is identical. None under 8 pixels a side."""
         return self._figure(_score)
+
+    def note_score(self, score: float) -> None:
+        """Spare the measuring of a score that is known."""
+        self._figures[_score] = score
 
     def release_source(self, *, measured: bool = True) -> None:
         """Let go of the source's pixels. Unless `measured`, the figures not yet read are lost."""

@@ -27,7 +27,12 @@ def meet_budget(job: Job, reduce: Callable[[Job], Result]) -> Result:
 
     is_free_to_map = options.dither is None and not options.shapes_regions
     if is_free_to_map and has_score and FORMATS[job.format].compresses:
-        result = _size_aware(job, goal, reduce)
+        if len(job.picture.pixels) > 1 and job.format != "tiff":
+            from quantize.search.animation import smallest_animation
+
+            result = smallest_animation(job, goal, reduce)
+        else:
+            result = _size_aware(job, goal, reduce)
     else:
         counts = Counts(job, reduce)
         result = counts.above(goal) if isinstance(goal, Floor) else counts.below(goal)

@@ -5,10 +5,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from quantize.result import Result
-from quantize.search.goals import Goal
+from quantize.search.goals import Floor, Goal
 
 # Below the first, bits change no choice. Above the second, streaks look worse than a poster does.
 MIN_PRICE, MAX_PRICE = 1e-8, 3e-3
+# The usual price is this many times the square of the loss, less the points that even a very good
+# palette loses.
+PRICE_OF_A_POINT, UNAVOIDABLE_LOSS = 6e-8, 3
+# Under a ceiling, the loss is not known beforehand, and a search starts from this one.
+TYPICAL_LOSS = 25
 # A step changes the price by at most this factor, since the slope is only known nearby.
 MAX_STEP = 20.0
 # A measured slope is trusted from this share of the goal's usual one, up to twice that one.
@@ -28,6 +33,11 @@ class Found(NamedTuple):
     result: Result  # The pass that is closest to the goal, or else the last miss.
     price: float
     passes: bool
+
+
+def usual_price(goal: Goal) -> float:
+    loss = goal.allowed_loss if isinstance(goal, Floor) else TYPICAL_LOSS
+    return PRICE_OF_A_POINT * max(loss - UNAVOIDABLE_LOSS, 1) ** 2
 
 
 def find_price(

@@ -22,7 +22,7 @@ from quantize.result import Result
 from quantize.search.count import Counts, fewest_colors
 from quantize.search.goals import Ceiling, Floor, Goal, loss
 from quantize.search.palettes import Palettes
-from quantize.search.price import MAX_PRICE, MIN_PRICE, Precision, find_price
+from quantize.search.price import MAX_PRICE, MIN_PRICE, Precision, find_price, usual_price
 
 PRECISIONS: dict[EffortName, Precision] = {
     "fast": Precision(tolerance=0.08, trials=2),
@@ -33,11 +33,6 @@ PRECISIONS: dict[EffortName, Precision] = {
 FINEST = Precision(tolerance=0.002, trials=8)
 # At the normal effort, a picture with more pixels than this is searched more roughly.
 LARGE_PIXELS, LARGE_PRECISION = 1_000_000, Precision(tolerance=0.06, trials=3)
-# The first price is this many times the square of the loss, less the points that even a very good
-# palette loses.
-PRICE_OF_A_POINT, UNAVOIDABLE_LOSS = 6e-8, 3
-# Under a ceiling, the loss is not known beforehand, and the search starts from this one.
-TYPICAL_LOSS = 25
 # The share of its error that a pixel passes on. A graphic has few colors that must be mixed.
 PHOTO_FEEDBACK, GRAPHIC_FEEDBACK = 0.74, 0.6
 # A palette's nearest entries may take this share of the loss. The rest buys the copies.
@@ -70,8 +65,7 @@ class Search:
         self._precision = LARGE_PRECISION if is_large else PRECISIONS[effort]
         self._is_thorough = not is_large and effort != "fast"
         self._feedback = GRAPHIC_FEEDBACK if palettes.is_graphic else PHOTO_FEEDBACK
-        expected = goal.allowed_loss if isinstance(goal, Floor) else TYPICAL_LOSS
-        self._price = PRICE_OF_A_POINT * max(expected - UNAVOIDABLE_LOSS, 1) ** 2
+        self._price = usual_price(goal)
 
     def run(self) -> Result:
         """The best result that meets the goal, or else the one that comes closest."""

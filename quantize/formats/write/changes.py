@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from quantize.color.pixels import Colors, Indices
 from quantize.formats.picture import MAX_INDEXED_COLORS
 
+Box = tuple[slice, slice]  # Rows and columns.
+
 
 class Patch(NamedTuple):
     left: int
@@ -18,7 +20,7 @@ class Patch(NamedTuple):
     blends: bool  # Whether it is drawn over the frame before, or replaces that part of it.
 
 
-def bounds(mask: NDArray[np.bool_], align: int = 1) -> tuple[slice, slice]:
+def bounds(mask: NDArray[np.bool_], align: int = 1) -> Box:
     """The rows and columns around all of `mask`; one pixel if it is empty, as no frame can be."""
     rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
     if len(rows) == 0:

@@ -1,10 +1,12 @@
-"""Write GIF with one palette, each frame cut down to what changed.
+"""Write GIF, each frame cut down to what changed.
 
 Pillow supplies only the LZW coder: its own writer renumbers colors and leaves trails.
 """
 
 import struct
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +14,9 @@ from numpy.typing import NDArray
 from quantize.color.pixels import Colors, Indices
 from quantize.formats.picture import GIF_TICK, MAX_INDEXED_COLORS, Details
 from quantize.formats.pillow_internals import encode_lzw
-from quantize.formats.write.changes import bounds, ticks
+from quantize.formats.write.changes import Box, bounds, ticks
+from quantize.formats.write.lzw import MIN_CODE_SIZE
+from quantize.jit.threads import run_slices
 from quantize.options import Compression
 
 # Browsers play a delay under two ticks as ten, so a quick frame must not round below this.
@@ -26,41 +30,81 @@ REPEAT_SHARE, REPEAT_ALLOWANCE = 0.08, 128
 
 KEEP, ERASE = 1, 2  # What happens to a frame's box once it has been shown.
 _MAX_FIELD = 0xFFFF
+_HEADER_BYTES = 18  # Of each frame.
 _REPEAT_BYTES = 23  # A frame of one pixel.
 
 
+class Frame(NamedTuple):
+    """What a frame draws."""
+
+    box: Box
+    data: bytes  # Its code size and its blocks of codes.
+    transparent: int | None
+    erases: bool  # Whether the box is cleared once it has been shown.
+    repeats: bool  # Whether it changes nothing.
+    table: int = 0  # Which of the color tables it uses.
+
+
 def encode(indices: Indices, colors: Colors, details: Details, compression: Compression) -> bytes:
-    frames, height, width = indices.shape
-    levels = indices.astype(np.uint8, copy=False)
     clear_entries = np.flatnonzero(colors[:, 3] == 0)
     clear = int(clear_entries[0]) if len(clear_entries) else None
-    if len(clear_entries) > 1:  # GIF has a single transparent index.
-        levels = np.where(np.isin(levels, clear_entries), clear_entries[0], levels).astype(np.uint8)
+    symbols = np.arange(len(colors), dtype=np.uint8)
+    symbols[clear_entries] = clear or 0  # GIF has a single transparent index.
+    levels = symbols[indices] if len(clear_entries) > 1 else indices.astype(np.uint8, copy=False)
+    return assemble(_frames(levels, clear), [colors], indices.shape[1:], details)
 
-    # An opaque animation gets a spare entry, to mark the pixels that a frame leaves alone.
-    entries = min(len(colors) + (frames > 1 and clear is None), MAX_INDEXED_COLORS)
-    bits = _bits(entries - 1)
-    parts = [
-        struct.pack("<6sHHBBx", b"GIF89a", width, height, 0xF0 | (bits - 1), clear or 0),
-        colors[:, :3].tobytes().ljust(3 << bits, b"\0"),
-    ]
-    if frames > 1 and details.plays != 1:  # The count is of repeats, and 0 is forever.
+
+def assemble(
+    frames: Sequence[Frame], tables: Sequence[Colors], shape: tuple[int, ...], details: Details
+) -> bytes:
+    """The file. The table in most use is the global one."""
+    common = Counter(frame.table for frame in frames if not frame.repeats).most_common(1)[0][0]
+    clear_entries = np.flatnonzero(tables[common][:, 3] == 0)
+    has_spare = len(frames) > 1 or frames[0].transparent is not None
+    packed = [_table(colors, has_spare) for colors in tables]
+    (bits, table), background = packed[common], clear_entries[0] if len(clear_entries) else 0
+    parts = [struct.pack("<6sHHBBx", b"GIF89a", *shape[::-1], 0xF0 | (bits - 1), background), table]
+    if len(frames) > 1 and details.plays != 1:  # The count is of repeats, and 0 is forever.
         repeats = min(max(details.plays - 1, 0), _MAX_FIELD)
         parts.append(b"!\xff\x0bNETSCAPE2.0" + struct.pack("<BBHx", 3, 1, repeats))
-    delays = _delays(details.timing(frames)) if frames > 1 else [0]
-    body = b"".join(_frames(levels, clear, delays))
-    held = _held(levels, delays)
-    if (frames - len(held)) * _REPEAT_BYTES > max(REPEAT_SHARE * len(body), REPEAT_ALLOWANCE):
-        body = b"".join(_frames(levels[list(held)], clear, list(held.values())))
-    return b"".join([*parts, body, b";"])
+
+    delays = _delays(details.timing(len(frames))) if len(frames) > 1 else [0]
+    held, size = _held(frames, delays), sum(len(it.data) + _HEADER_BYTES for it in frames)
+    merges = (len(frames) - len(held)) * _REPEAT_BYTES > max(REPEAT_SHARE * size, REPEAT_ALLOWANCE)
+    for number, delay in held.items() if merges else enumerate(delays):
+        (rows, columns), data, transparent, erases, repeats, own = frames[number]
+        bits, table = (0, b"") if own == common or repeats else packed[own]
+        flags = (ERASE if erases else KEEP) << 2 | (transparent is not None)
+        sides = columns.stop - columns.start, rows.stop - rows.start
+        parts += [
+            struct.pack("<3sBHBx", b"!\xf9\x04", flags, delay, transparent or 0),
+            struct.pack(
+                "<c4HB", b",", columns.start, rows.start, *sides, bits and 0x80 | (bits - 1)
+            ),
+            table,
+            data,
+        ]
+    return b"".join([*parts, b";"])
 
 
-def _held(levels: NDArray[np.uint8], delays: list[int]) -> dict[int, int]:
+def repeated() -> Frame:
+    """A frame of one transparent pixel."""
+    return Frame((slice(0, 1), slice(0, 1)), _compress(np.zeros((1, 1), np.uint8)), 0, False, True)
+
+
+def _table(colors: Colors, has_spare: bool) -> tuple[int, bytes]:
+    """Its bits and its bytes. Opaque colors get a spare entry, for the pixels that are left alone."""
+    entries = min(len(colors) + (has_spare and bool(colors[:, 3].all())), MAX_INDEXED_COLORS)
+    bits = max((entries - 1).bit_length(), 1)
+    return bits, colors[:, :3].tobytes().ljust(3 << bits, b"\0")
+
+
+def _held(frames: Sequence[Frame], delays: list[int]) -> dict[int, int]:
     """Delays by frame number, once the time of each repeated frame is given to its original."""
     held, last = {0: delays[0]}, 0
     for number, delay in enumerate(delays[1:], 1):
         adds_up = min(held[last], delay) >= MIN_DELAY and held[last] + delay <= _MAX_FIELD
-        if adds_up and np.array_equal(levels[number], levels[last]):
+        if adds_up and frames[number].repeats:
             held[last] += delay
         else:
             held[number], last = delay, number
@@ -76,29 +120,43 @@ def _delays(durations: tuple[float, ...]) -> list[int]:
     ]
 
 
-def _frames(levels: NDArray[np.uint8], clear: int | None, delays: list[int]) -> Iterator[bytes]:
-    canvas = None
-    for number, (frame, delay) in enumerate(zip(levels, delays, strict=True)):
-        changed = np.ones(frame.shape, bool) if canvas is None else frame != canvas
-        # A frame cannot draw transparency, so the one before it erases what must vanish.
-        vanishing = np.zeros(frame.shape, bool)
-        if clear is not None:
-            vanishing = (levels[(number + 1) % len(levels)] == clear) & (frame != clear)
-        rows, columns = box = bounds(changed | vanishing)
-        disposal = ERASE if vanishing.any() else KEEP
+def _frames(levels: NDArray[np.uint8], clear: int | None) -> list[Frame]:
+    def vanishing(number: int) -> NDArray[np.bool_]:
+        """A frame cannot draw transparency, so the one before it erases what must vanish."""
+        return np.asarray((levels[(number + 1) % len(levels)] == clear) & (levels[number] != clear))
 
-        data, transparent = min(
-            ((_compress(patch), index) for patch, index in _ways(frame[box], changed[box], clear)),
-            key=lambda way: len(way[0]),
-        )
-        flags = (disposal << 2) | (transparent is not None)
-        yield struct.pack("<3sBHBx", b"!\xf9\x04", flags, delay, transparent or 0)
-        yield struct.pack("<c4Hx", b",", columns.start, rows.start, *frame[box].shape[::-1])
-        yield data
+    frames: list[Frame] = [repeated()] * len(levels)
 
-        canvas = frame.copy()
-        if disposal == ERASE:
-            canvas[box] = clear
+    def work(first: int, last: int) -> None:
+        for number in range(first, last):
+            changed = _changed(levels, clear, number, extents)
+            box, erases = extents[number]
+            ways = _ways(levels[number][box], changed[box], clear)
+            data, transparent = min(
+                ((_compress(patch), index) for patch, index in ways), key=lambda way: len(way[0])
+            )
+            frames[number] = Frame(box, data, transparent, erases, not (erases or changed.any()))
+
+    # Each frame's box depends on what the one before erased, so they are found in order.
+    extents: list[tuple[Box, bool]] = []
+    for number in range(len(levels)):
+        changed = _changed(levels, clear, number, extents)
+        gone = vanishing(number) if clear is not None else np.False_
+        extents.append((bounds(changed | gone), bool(gone.any())))
+    run_slices(work, len(levels))
+    return frames
+
+
+def _changed(
+    levels: NDArray[np.uint8], clear: int | None, number: int, extents: list[tuple[Box, bool]]
+) -> NDArray[np.bool_]:
+    """Where a frame differs from what the one before left behind."""
+    if number == 0:
+        return np.ones(levels[0].shape, bool)
+    changed, (box, erased) = levels[number] != levels[number - 1], extents[number - 1]
+    if erased:
+        changed[box] = levels[number][box] != clear
+    return np.asarray(changed)
 
 
 def _ways(
@@ -127,9 +185,4 @@ def _ways(
 
 
 def _compress(patch: NDArray[np.uint8]) -> bytes:
-    bits = max(_bits(int(patch.max())), 2)  # The format has no 1-bit codes.
-    return encode_lzw(patch, bits)
-
-
-def _bits(highest: int) -> int:
-    return max(highest.bit_length(), 1)
+    return encode_lzw(patch, max(int(patch.max()).bit_length(), MIN_CODE_SIZE))

@@ -25,15 +25,18 @@ from quantize.mapping.size_aware.rows import (
     BEFORE,
     FREE,
     Band,
+    Baseline,
     Entries,
     Row,
     cheapest_entry,
     commit,
     errors_before,
+    new_row,
     start_row,
     try_colors,
 )
 
+BASELINE = Baseline(bits=6.0, misses=1.5)
 # The places that are always tried, as (up, left). They fill one vector.
 NEARBY = (
     *((0, left) for left in range(1, 9)),
@@ -74,8 +77,11 @@ class History(NamedTuple):
 class Coder:
     """Maps one strip of a frame, band by band."""
 
-    def __init__(self, entries: Entries, row: Row, height: int, width: int) -> None:
-        self._entries, self._row, self._width, self._start = entries, row, width, 0
+    def __init__(
+        self, entries: Entries, height: int, width: int, price: float, feedback: float
+    ) -> None:
+        self._entries, self._width, self._start = entries, width, 0
+        self._row = new_row(width, entries.exact.shape[1], price, feedback, BASELINE)
         self._model, size = Model(len(entries.exact)), height * (width + 1)
         self._history = History(
             labels=np.zeros(size, np.int32),

@@ -1,5 +1,6 @@
 """Map a picture at a given price of a bit, in strips that do not vary with the threads."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -9,14 +10,32 @@ from quantize.color.pixels import Colors, pack
 from quantize.jit.threads import raise_if_abandoned, run_slices
 from quantize.mapping.contrast import for_dithering
 from quantize.mapping.invariants import restore_invariants
-from quantize.mapping.mapped import Mapped
+from quantize.mapping.mapped import FittedPalette, Mapped
 from quantize.mapping.size_aware.lz77 import Coder
-from quantize.mapping.size_aware.rows import band_of, entries_of, new_row
+from quantize.mapping.size_aware.rows import band_of, entries_of
 
 # The least size of a strip. Each starts with nothing to copy, which costs 0.2% in bytes.
 STRIP_PIXELS, STRIP_ROWS = 1 << 17, 64
 # Prices are brought up to date after each band of about this many pixels.
 BAND_PIXELS = 1 << 14
+
+
+def strips_of(height: int, width: int, least: int = STRIP_PIXELS) -> list[slice]:
+    count = max(1, min(height // STRIP_ROWS, height * width // least))
+    return [slice(*ends) for ends in pairwise(height * it // count for it in range(count + 1))]
+
+
+def bands_of(strip: slice, width: int, pixels: int = BAND_PIXELS) -> Iterator[slice]:
+    step = max(1, pixels // width)
+    for start in range(strip.start, strip.stop, step):
+        raise_if_abandoned()
+        yield slice(start, min(start + step, strip.stop))
+
+
+def held_entries(palette: FittedPalette, flat: Colors) -> NDArray[np.bool_]:
+    """Those to which the pixels of exactly their color are pinned."""
+    colors = palette.colors
+    return np.asarray(palette.is_kept | np.isin(pack(colors), pack(flat)) | (colors[:, 3] == 0))
 
 
 class Mapper:
@@ -25,8 +44,7 @@ class Mapper:
     def __init__(self, nearest: Mapped, visibility: NDArray[np.uint8], flat: Colors) -> None:
         self._nearest, palette, colors = nearest, nearest.palette, nearest.palette.colors
         self._visibility, self._space = visibility, for_dithering(palette.space, colors)
-        held = palette.is_kept | np.isin(pack(colors), pack(flat)) | (colors[:, 3] == 0)
-        self._entries = entries_of(colors, held, self._space)
+        self._entries = entries_of(colors, held_entries(palette, flat), self._space)
 
     def map(self, price: float, feedback: float) -> Mapped:
         """`price` is the squared error, where black to white is 1, that is worth one bit."""
@@ -37,22 +55,16 @@ class Mapper:
         pixels, nearest, space = self._nearest.pixels, self._nearest.indices, self._space
         frames, height, width = nearest.shape
         packed, indices = pack(pixels).reshape(nearest.shape), np.empty_like(nearest)
-        count = max(1, min(height // STRIP_ROWS, height * width // STRIP_PIXELS))
-        edges = [height * number // count for number in range(count + 1)]
-        strips = [(frame, *ends) for frame in range(frames) for ends in pairwise(edges)]
-        step = max(1, BAND_PIXELS // width)
+        strips = [(frame, rows) for frame in range(frames) for rows in strips_of(height, width)]
 
         def run(first: int, last: int) -> None:
-            for frame, top, bottom in strips[first:last]:
-                row = new_row(width, space.dimensions, price, feedback)
-                coder = Coder(self._entries, row, bottom - top, width)
-                for start in range(top, bottom, step):
-                    raise_if_abandoned()
-                    rows = slice(start, min(start + step, bottom))
+            for frame, rows in strips[first:last]:
+                coder = Coder(self._entries, rows.stop - rows.start, width, price, feedback)
+                for part in bands_of(rows, width):
                     band = band_of(
-                        packed[frame], self._visibility[frame], nearest[frame], rows, space
+                        packed[frame], self._visibility[frame], nearest[frame], part, space
                     )
-                    indices[frame, rows] = coder.choose(band)
+                    indices[frame, part] = coder.choose(band)
 
         run_slices(run, len(strips))
         return Mapped(pixels, self._nearest.palette, indices, drops_unused=True)

@@ -29,20 +29,32 @@ from quantize.jit import (
 RIGHT, BELOW_LEFT, BELOW, BELOW_RIGHT = 7 / 16, 3 / 16, 5 / 16, 1 / 16
 # A pixel that equals a neighbor takes this share of its error. Dots show in drawn shapes.
 DRAWN_SHARE = 0.5
-# Choices of different lengths are compared by what they save on a baseline for each pixel: this
-# many bits, and this many times the squared distance to its nearest entry.
-BASELINE_BITS, BASELINE_MISSES = 6.0, 1.5
 # The baseline of a pinned pixel, which is nearly always part of a long run.
 PINNED_BITS = 0.5
 # Its weight. No saving in bits makes up for another color.
 PINNED_WEIGHT = 1e9
 FREE = -1
+# What a pixel of an animation may do with the color that is already shown there.
+MUST_DRAW, MAY_KEEP, MUST_KEEP = range(3)
+# The baseline of a pixel that may be kept is at most its error when kept, and this many bits.
+KEPT_BITS = 1.2
 
 # Colors are rounded to a grid with this many steps along each axis, so that three fit in 32 bits.
 GRID_STEPS = (2047, 1023, 2047, 2047)
 FIRST_SHIFT, SECOND_SHIFT = 21, 11
+# In place of the word of a color: no point of the grid is at the end of all three axes.
+KEEP_WORD = -1
+# A place so far off the grid that no saving makes up for the error.
+FAR_AWAY = 1e9
 # Columns before and after a row, which let a vector be loaded at any pixel and its neighbors.
 BEFORE, AFTER = 1, LANES + 4
+
+
+class Baseline(NamedTuple):
+    """What a pixel usually costs. Choices of different lengths are compared by what they save."""
+
+    bits: float
+    misses: float  # Times the squared distance to its nearest entry.
 
 
 class Entries(NamedTuple):
@@ -54,6 +66,7 @@ class Entries(NamedTuple):
     words: Ints2  # A row with the first three axes of the grid in one number, and one for alpha.
     held: Ints1  # Whether pixels of exactly the entry's color are pinned to it.
     barriers: Floats2  # To add to a cost: a row for translucent pixels, and one for opaque ones.
+    keep: int  # The symbol that leaves a pixel as it is shown, or FREE if there is none.
     first_solid: int  # The first entry that any pixel may take.
     origin: Floats1
     scale: float  # Steps of the grid in a unit of the space.
@@ -67,6 +80,8 @@ class Band(NamedTuple):
     points: Floats3  # (axes, rows, columns)
     visibility: Floats2
     nearest: Ints2
+    shown: Floats3  # As `points`, of the frame before. It has no rows in a first frame.
+    rules: Ints2  # MUST_DRAW, MAY_KEEP or MUST_KEEP.
 
 
 class Row(NamedTuple):
@@ -78,13 +93,18 @@ class Row(NamedTuple):
     baselines: Floats1
     pins: Ints1  # The entry that each pixel must get, or FREE.
     opaque: Ints1
+    shown: Floats2  # For each axis. FAR_AWAY where the pixel must be drawn.
     errors: Floats2  # For each axis, in column x: what the pixel at x - 1 left over.
     asked: Floats2  # scratch: one point
     price: float  # The weighted squared error that a bit is worth.
     feedback: float  # The share of its error that a pixel passes on.
+    baseline: Baseline
 
 
-def entries_of(colors: Colors, held: NDArray[np.bool_], space: Space) -> Entries:
+def entries_of(colors: Colors, held: NDArray[np.bool_], space: Space, keep: int = FREE) -> Entries:
+    """`keep` may be the clear entry, or the number after the last."""
+    if is_extra := keep == len(colors):
+        colors, held = np.concatenate([colors, colors[:1]]), np.append(held, False)
     exact, solid = space.rows(colors), solid_entries(colors)
     origin, spans = exact.min(axis=0), np.ptp(exact, axis=0)
     scale = float(np.min(GRID_STEPS[: len(spans)] / np.maximum(spans, 0.25)))
@@ -98,6 +118,8 @@ def entries_of(colors: Colors, held: NDArray[np.bool_], space: Space) -> Entries
     blocks = to_blocks(grid)
     barriers = np.full((2, len(blocks) * LANES), np.inf, np.float32)
     barriers[0, : len(colors)], barriers[1, : len(colors)] = 0, np.where(solid, 0, np.inf)
+    if is_extra:
+        barriers[:, keep], words[0, keep] = np.inf, KEEP_WORD
     white = space.rows(np.full((1, 4), 255, np.uint8))
     return Entries(
         exact=exact,
@@ -106,6 +128,7 @@ def entries_of(colors: Colors, held: NDArray[np.bool_], space: Space) -> Entries
         words=words,
         held=held.astype(np.int32),
         barriers=barriers,
+        keep=keep,
         first_solid=int(solid.argmax()),
         origin=origin,
         scale=scale,
@@ -115,8 +138,14 @@ def entries_of(colors: Colors, held: NDArray[np.bool_], space: Space) -> Entries
 
 
 def band_of(
-    packed: Ints2, visibility: NDArray[Any], nearest: NDArray[Any], rows: slice, space: Space
+    packed: Ints2,
+    visibility: NDArray[Any],
+    nearest: NDArray[Any],
+    rows: slice,
+    space: Space,
+    before: tuple[Ints2, NDArray[Any]] | None = None,
 ) -> Band:
+    """`before` is the packed colors that are shown, and the rule for each."""
     above = np.arange(rows.start - 1, rows.stop).clip(0)
 
     def widened(frame: NDArray[Any], kind: type) -> NDArray[Any]:
@@ -125,18 +154,41 @@ def band_of(
         wide[:, :BEFORE], wide[:, -AFTER:] = part[:, :1], part[:, -1:]
         return wide
 
-    colors = widened(packed, np.int32)
-    planes = space.points(colors.reshape(-1)).values.swapaxes(0, 1).reshape(space.dimensions, -1)
-    points = np.ascontiguousarray(planes[:, : colors.size]).reshape(-1, *colors.shape)
-    return Band(points, widened(visibility, np.float32), widened(nearest, np.int32))
+    def points_of(frame: Ints2) -> Floats3:
+        colors = widened(frame, np.int32)
+        planes = (
+            space.points(colors.reshape(-1)).values.swapaxes(0, 1).reshape(space.dimensions, -1)
+        )
+        return np.ascontiguousarray(planes[:, : colors.size]).reshape(-1, *colors.shape)
+
+    shown, rules = np.empty((0, 0, 0), np.float32), np.empty((0, 0), np.int32)
+    if before:
+        shown, rules = points_of(before[0]), widened(before[1], np.int32)
+    return Band(
+        points_of(packed), widened(visibility, np.float32), widened(nearest, np.int32), shown, rules
+    )
 
 
-def new_row(width: int, dimensions: int, price: float, feedback: float) -> Row:
+def new_row(width: int, dimensions: int, price: float, feedback: float, baseline: Baseline) -> Row:
     wanted, errors = np.zeros((2, 4, width + AFTER), np.float32)
     carries, weights, baselines = np.zeros((3, width + AFTER), np.float32)
     pins, opaque = np.zeros((2, width + AFTER), np.int32)
     asked = np.zeros((1, dimensions), np.float32)
-    return Row(wanted, carries, weights, baselines, pins, opaque, errors, asked, price, feedback)
+    shown = np.full((4, width + AFTER), FAR_AWAY, np.float32)
+    return Row(
+        wanted,
+        carries,
+        weights,
+        baselines,
+        pins,
+        opaque,
+        shown,
+        errors,
+        asked,
+        price,
+        feedback,
+        baseline,
+    )
 
 
 @inline
@@ -165,13 +217,34 @@ def start_row(row: Row, band: Band, y: int, width: int, entries: Entries) -> Non
 
         visibility = lanes.load(band.visibility, y, x + BEFORE) * (1 / 255)
         weight = visibility * (1 / (entries.scale * entries.scale))
-        baseline = visibility * miss * BASELINE_MISSES + row.price * BASELINE_BITS
+        baseline = visibility * miss * row.baseline.misses + row.price * row.baseline.bits
         alpha = lanes.load(band.points, dimensions - 1, y, x + BEFORE)
         lanes.store(share * RIGHT, row.carries, x)
         lanes.store(lanes.where(pinned, PINNED_WEIGHT, weight), row.weights, x)
         lanes.store(lanes.where(pinned, row.price * PINNED_BITS, baseline), row.baselines, x)
         lanes.store(lanes.where(pinned, nearest, FREE), row.pins, x)
         lanes.store(lanes.where(alpha < entries.exact_opaque, 0, 1), row.opaque, x)
+        if band.rules.shape[0]:
+            _offer_shown(row, band, y, x, entries)
+
+
+@inline
+def _offer_shown(row: Row, band: Band, y: int, x: int, entries: Entries) -> None:
+    rule, miss = lanes.load(band.rules, y, x + BEFORE), lanes.full(0.0)
+    stays = rule == MUST_KEEP
+    for axis in range(entries.blocks.shape[1]):
+        shown = (lanes.load(band.shown, axis, y, x + BEFORE) - entries.origin[axis]) * entries.scale
+        shown = lanes.where(rule == MUST_DRAW, FAR_AWAY, shown)
+        wanted = lanes.where(stays, shown, lanes.load(row.wanted, axis, x))
+        miss += (wanted - shown) * (wanted - shown)
+        lanes.store(shown, row.shown, axis, x)
+        lanes.store(wanted, row.wanted, axis, x)
+    weight = lanes.where(stays, PINNED_WEIGHT, lanes.load(row.weights, x))
+    baseline = min(lanes.load(row.baselines, x), miss * weight + row.price * KEPT_BITS)
+    lanes.store(weight, row.weights, x)
+    lanes.store(baseline, row.baselines, x)
+    lanes.store(lanes.where(stays, 0.0, lanes.load(row.carries, x)), row.carries, x)
+    lanes.store(lanes.where(stays, entries.keep, lanes.load(row.pins, x)), row.pins, x)
 
 
 @inline
@@ -188,6 +261,13 @@ def cheapest_entry(row: Row, x: int, entries: Entries, prices: Floats1) -> tuple
         least = min(cost, least)
     lowest = lanes.lowest(least)
     entry = lanes.lowest(lanes.where(least == lowest, found, prices.shape[0]))
+    if entries.keep != FREE:
+        kept = prices[entries.keep]
+        for axis in range(entries.blocks.shape[1]):
+            miss = row.asked[0, axis] - row.shown[axis, x]
+            kept += miss * miss * row.weights[x]
+        if kept < lowest:
+            lowest, entry = kept, np.int32(entries.keep)
     return lowest - row.baselines[x], entry
 
 
@@ -212,16 +292,22 @@ def try_colors(
 ) -> tuple[Lanes, Errors]:
     """The cost, over the baseline, of giving a pixel the color at each place, and its errors."""
     word, carry = lanes.gather(places, words, 0), row.carries[x]
-    first = left[0] * carry + row.wanted[0, x] - (word >> FIRST_SHIFT)
-    second = left[1] * carry + row.wanted[1, x] - ((word >> SECOND_SHIFT) & GRID_STEPS[1])
-    third = left[2] * carry + row.wanted[2, x] - (word & GRID_STEPS[2])
+    first, second = (word >> FIRST_SHIFT) * 1.0, ((word >> SECOND_SHIFT) & GRID_STEPS[1]) * 1.0
+    third = (word & GRID_STEPS[2]) * 1.0
+    if entries.keep != FREE:
+        first = lanes.where(word == KEEP_WORD, row.shown[0, x], first)
+        second = lanes.where(word == KEEP_WORD, row.shown[1, x], second)
+        third = lanes.where(word == KEEP_WORD, row.shown[2, x], third)
+    first = left[0] * carry + row.wanted[0, x] - first
+    second = left[1] * carry + row.wanted[1, x] - second
+    third = left[2] * carry + row.wanted[2, x] - third
     squared, fourth = first * first + second * second + third * third, left[3]
     if entries.blocks.shape[1] > 3:
-        alpha = lanes.gather(places, words, 1) * 1.0
+        alpha = lanes.where(word == KEEP_WORD, row.shown[3, x], lanes.gather(places, words, 1))
         fourth = fourth * carry + row.wanted[3, x] - alpha
         squared += fourth * fourth
         if row.opaque[x]:
-            squared = lanes.where(alpha < entries.rounded_opaque, np.inf, squared)
+            squared = lanes.where(alpha < entries.rounded_opaque - 0.5, np.inf, squared)
     return squared * row.weights[x] - row.baselines[x], (first, second, third, fourth)
 
 
@@ -231,6 +317,12 @@ def commit(row: Row, x: int, entry: Any, entries: Entries) -> Any:
     if row.pins[x] != FREE:
         entry = row.pins[x]
     for axis in range(entries.blocks.shape[1]):
-        asked = row.wanted[axis, x] + row.errors[axis, x] * row.carries[x]
-        row.errors[axis, x + 1] = asked - entries.rounded[entry, axis]
+        given = row.shown[axis, x] if entry == entries.keep else entries.rounded[entry, axis]
+        pass_on(row, x, axis, given)
     return entry
+
+
+@inline
+def pass_on(row: Row, x: int, axis: int, given: Any) -> None:
+    """Note a pixel's error on one axis."""
+    row.errors[axis, x + 1] = row.wanted[axis, x] + row.errors[axis, x] * row.carries[x] - given

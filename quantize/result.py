@@ -81,6 +81,12 @@ class Result:
         """Spare the measuring of a score that is known."""
         self._figures[_score] = score
 
+    def first_frames(self) -> tuple[Colors, Indices]:
+        """That of the source as the figures see it, and that of the indices."""
+        if self._source is None:
+            raise QuantizeError("the source was released before it was asked for")
+        return self._source.pixels[0], self._indices[0]
+
     def release_source(self, *, measured: bool = True) -> None:
         """Let go of the source's pixels. Unless `measured`, the figures not yet read are lost."""
         if measured:
@@ -96,7 +102,8 @@ class Result:
             with threads.limit(self._jobs):
                 found = compute(source.pixels, self._indices, self.matched_colors, source.has_alpha)
             self._figures[compute] = found
-            if self._figures.keys() == {measure, _score}:
+            # Without a score, a search reads both figures, and its caller may need the source.
+            if measure in self._figures and self._figures.get(_score) is not None:
                 self._source = None
         return self._figures[compute]  # type: ignore[no-any-return]
 

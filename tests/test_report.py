@@ -54,6 +54,17 @@ def test_thumbnails_show_the_input_and_the_output():
     assert np.max(after) == 0
 
 
+@pytest.mark.parametrize("size", [(40, 30), (5, 4)])
+@pytest.mark.parametrize(
+    "options",
+    [{"quality": 60}, {"max_size": 900}, {"max_error": 3}, {"effort": "best"}, {"format": "svg"}],
+)
+def test_every_search_leaves_the_source_for_the_previews(size, options):
+    (outcome,) = quantize_files(picture("a.png", size=size), report="r.html", **options)
+    before = Image.open(BytesIO(b64decode(outcome.thumbnails[0].partition(",")[2])))
+    assert np.array_equal(before, Image.open("a.png"))
+
+
 def test_a_report_is_replaced_only_with_force():
     Path("r.html").write_text("precious")
     with pytest.raises(QuantizeError, match="exists"):

@@ -19,7 +19,7 @@ from quantize.formats.resize import resampling
 from quantize.jit import threads
 from quantize.job import read_job, resolve
 from quantize.options import DEFAULT_MAX_PIXELS, Options
-from quantize.reports.page import make_thumbnails
+from quantize.reports.previews import PreviewSizes, make_previews
 
 LANCZOS = Image.Resampling.LANCZOS
 ORANGE = (250, 120, 10)
@@ -435,6 +435,6 @@ def test_sweeps_and_palettes_see_the_resized_source():
 
 def test_the_thumbnail_before_shows_the_resized_source():
     source, small = saved(photo(), "PNG"), saved(frame(photo(), **COVER), "PNG")
-    result = quantize(source, 4, **COVER)
-    thumbnails = make_thumbnails(source, result, 96, 10**6, Options(**COVER).scaling)
-    assert thumbnails == make_thumbnails(small, result, 96, 10**6)
+    sizes = PreviewSizes.for_batch(1)
+    previews = make_previews(quantize(source, 4, **COVER), sizes)
+    assert previews == make_previews(quantize(small, 4), sizes)

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from quantize.errors import QuantizeError
 from quantize.palette import Palette
+
+if TYPE_CHECKING:
+    from quantize.reports.previews import Previews
 
 # The reasons to skip a file.
 EXISTS = "the output exists"
@@ -45,7 +48,7 @@ class Outcome:
     bytes_out: int | None = None
     seconds: float | None = None
     data: bytes | None = field(default=None, repr=False)  # The file itself, when output is "-".
-    thumbnails: tuple[str, str] | None = field(default=None, repr=False)  # For the report.
+    previews: Previews | None = field(default=None, repr=False)  # For the report.
 
     @classmethod
     def failure(cls, path: Path, error: Exception) -> Outcome:
@@ -64,6 +67,10 @@ class Outcome:
     @property
     def k(self) -> int | None:
         return None if self.palette is None else len(self.palette)
+
+    @property
+    def thumbnails(self) -> tuple[str, str] | None:
+        return None if self.previews is None else self.previews.thumbnails
 
     def to_dict(self) -> dict[str, Any]:
         """The known fields as plain values, ready for JSON."""

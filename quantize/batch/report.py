@@ -9,14 +9,15 @@ from quantize.batch.planning.inputs import Plan, Task, input_of, is_file, tasks_
 from quantize.batch.settings import Settings
 from quantize.errors import QuantizeError
 from quantize.formats.files import already_exists, write_file
-from quantize.reports.page import Entry, page_of, read_entries, thumbnail_side
+from quantize.reports.page import Entry, page_of, read_entries
+from quantize.reports.previews import PreviewSizes
 
 
 class Report:
     """The page of one run. Made before the work, to refuse a file that it may not replace."""
 
     def __init__(self, path: Path, plan: Plan, settings: Settings) -> None:
-        self.thumbnail_side = thumbnail_side(len(plan))
+        self.thumbnail_side = PreviewSizes.for_batch(len(plan))
         self._path, self._force = path, settings.force
         self._known: dict[str, Entry] = {}
         if settings.force or not is_file(path):

@@ -4,10 +4,12 @@ It writes nothing. The bytes go back to the caller, so that work which was aband
 done on another machine cannot leave a file behind or in the wrong place.
 """
 
+from __future__ import annotations
+
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from quantize.batch.outcome import NOT_SMALLER, REDUCED, Outcome
 from quantize.batch.planning.earlier import looks_quantized
@@ -17,6 +19,9 @@ from quantize.jit.threads import limit
 from quantize.job import ResolvedOptions, read_job
 from quantize.pipeline import reduce, run
 from quantize.result import Result
+
+if TYPE_CHECKING:
+    from quantize.reports.previews import PreviewSizes
 
 # The same pixels, written again, may take this many times fewer bytes, as unused entries go.
 REPACKING_NOISE = 1.02
@@ -32,11 +37,15 @@ class Encoded(NamedTuple):
 
 
 def encode(
-    options: ResolvedOptions, measure: bool, thumbnail_side: int | None, task: Task, threads: int
+    options: ResolvedOptions, measure: bool, sizes: PreviewSizes | None, task: Task, threads: int
 ) -> Encoded:
     start = time.perf_counter()
     result = run(task.source, replace(options, format=task.format, jobs=threads))
-    measure |= bool(thumbnail_side)
+    previews = None
+    if sizes:
+        from quantize.reports.previews import make_previews
+
+        previews, measure = make_previews(result, sizes, options.for_panel), True
     result.release_source(measured=measure)  # Before encoding, to lower the peak of memory.
     image = result.encode()
     extras = {}
@@ -46,30 +55,23 @@ def encode(
         extras[task.outline_file] = result.outline()
     layers = dict(result.layers()) if task.layers_folder else {}
 
-    outcome = _describe(task, result, len(image))
+    outcome = replace(_describe(task, result, len(image)), previews=previews)
     if measure:
         shares = [float(share) for share in result.shares]
         outcome = replace(
             outcome, shares=shares, mse=result.mse, delta_e=result.delta_e, score=result.score
         )
-    if thumbnail_side:
-        from quantize.reports.page import make_thumbnails
-
-        thumbnails = make_thumbnails(
-            task.source, result, thumbnail_side, options.max_pixels, options.scaling
-        )
-        outcome = replace(outcome, thumbnails=thumbnails)
     return Encoded(replace(outcome, seconds=time.perf_counter() - start), image, extras, layers)
 
 
 def encode_in_place(
-    options: ResolvedOptions, measure: bool, thumbnail_side: int | None, task: Task, threads: int
+    options: ResolvedOptions, measure: bool, sizes: PreviewSizes | None, task: Task, threads: int
 ) -> Encoded | Outcome:
     """As `encode`, or why the file stays as it is."""
     if _is_reduced(task, replace(options, format=task.format, jobs=threads)):
         return Outcome(task.path, skipped=REDUCED)
     try:
-        encoded = encode(options, measure, thumbnail_side, task, threads)
+        encoded = encode(options, measure, sizes, task, threads)
     except BudgetMissed as error:
         return Outcome(task.path, skipped=str(error))
     return encoded if len(encoded.image) < task.size else Outcome(task.path, skipped=NOT_SMALLER)

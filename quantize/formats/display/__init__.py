@@ -1,0 +1,1 @@
+"""Pictures and palettes as a browser or a notebook shows them."""

@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from image_files import noise, png, saved, tiff
-from PIL import Image
+from PIL import AvifImagePlugin, Image, PngImagePlugin
 
 from quantize.formats import pillow_internals as internals
+from quantize.formats.buffers import drawing_on, shared_image
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -29,7 +30,7 @@ def low_limit(monkeypatch):
 
 
 def test_no_other_module_uses_pillows_internals():
-    names = "im|tile|fp|_fp|_im|_new|readonly|decoderconfig|blend_op|core|OPEN"
+    names = "im|tile|fp|_fp|_im|_new|_decoder|readonly|decoderconfig|blend_op|core|OPEN"
     private = re.compile(rf"\.({names})\b|\b_imaging\b|PIL\._|\bImage\._|vars\(image\)")
     modules = Path(internals.__file__).parents[1].rglob("*.py")
     users = {
@@ -41,11 +42,21 @@ def test_no_other_module_uses_pillows_internals():
     assert users == {"pillow_internals.py"}
 
 
-def test_allow_writes_lets_pillow_write_to_an_array():
+def test_a_shared_image_is_drawn_on_in_place():
     array = np.zeros((2, 2, 4), np.uint8)
-    image = Image.frombuffer("RGBA", (2, 2), array, "raw", "RGBA", 0, 1)
-    internals.allow_writes(image)
+    image = shared_image(array)
     image.paste((1, 2, 3, 4), (0, 0, 2, 2))
+    assert internals.shares_memory(image, array)
+    assert not internals.shares_memory(image.copy(), array)
+    assert (array == (1, 2, 3, 4)).all()
+
+
+def test_a_drawing_reaches_the_array_even_from_a_copy():
+    array = np.zeros((2, 2, 4), np.uint8)
+    with drawing_on(array) as image:
+        image.readonly = 1  # Pillow copies such an image before it changes it.
+        image.paste((1, 2, 3, 4), (0, 0, 2, 2))
+        assert not array.any()
     assert (array == (1, 2, 3, 4)).all()
 
 
@@ -62,6 +73,35 @@ def test_load_into_decodes_into_the_array(format):
     assert np.array_equal(frame[..., :3], opened(data))
 
 
+class LoadedIfItHasStorage(PngImagePlugin.PngImageFile):
+    def load(self):
+        return super().load() if self._im is None else Image.Image.load(self)
+
+
+class WithStorageOfItsOwn(PngImagePlugin.PngImageFile):
+    def load_prepare(self):
+        super().load_prepare()
+        self.im = self.im.copy()
+
+
+class CopiedOnceLoaded(PngImagePlugin.PngImageFile):
+    def load_end(self):
+        self.im = self.im.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
+
+
+@pytest.mark.parametrize(
+    ("plugin", "format"),
+    [(it, "PNG") for it in (LoadedIfItHasStorage, WithStorageOfItsOwn, CopiedOnceLoaded)]
+    + [(Image.open, it) for it in ("AVIF", "WEBP", "TGA", "QOI", "ICO", "JPEG2000")],
+)
+def test_load_into_tells_where_the_pixels_are_whatever_the_plugin_does(plugin, format):
+    data, frame = saved(RGB, format), np.zeros((16, 16, 4), np.uint8)
+    image, expected = plugin(io.BytesIO(data)), np.asarray(plugin(io.BytesIO(data)))
+    assert expected.any()
+    assert internals.load_into(image, frame) == np.array_equal(frame[..., :3], expected)
+    assert np.array_equal(image, expected)
+
+
 def test_open_unlimited_tries_only_the_given_formats(low_limit):
     low_limit()
     file = io.BytesIO(saved(RGB, "TGA"))
@@ -75,12 +115,36 @@ def test_open_webp_unlimited_passes_the_limit(low_limit):
     assert np.array_equal(internals.open_webp_unlimited(file), RGB)
 
 
-@pytest.mark.parametrize("compression", ["raw", "tiff_lzw"])
-def test_load_unlimited_passes_the_limit(compression, low_limit):
-    image = opened(saved(RGB, "TIFF", compression=compression))
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("gap", [b"", b"\xff\xff", b"junk"])
+def test_open_jpeg_unlimited_passes_the_limit(progressive, gap, low_limit):
+    # The comment holds what looks like a frame header, as an EXIF thumbnail does.
+    decoy = b"\xff\xc0\0\x0b\x08\0\x02\0\x02\x01\x01\x11\0"
+    data = saved(RGB[:9], "JPEG", progressive=progressive, comment=decoy)
+    data = data.replace(b"\xff\xdb", gap + b"\xff\xdb", 1)
+    whole, half = opened(data), opened(data)
+    half.draft(None, (8, 4))
     low_limit()
-    internals.load_unlimited(image)
-    assert np.array_equal(image, RGB)
+    assert np.array_equal(internals.open_jpeg_unlimited(io.BytesIO(data)), whole)
+    image = internals.open_jpeg_unlimited(io.BytesIO(data))
+    image.draft(None, (8, 4))
+    assert image.size == (8, 5)
+    assert np.array_equal(image, half)
+
+
+@pytest.mark.parametrize("compression", ["raw", "tiff_lzw"])
+def test_open_tiff_unlimited_passes_the_limit(compression, low_limit):
+    low_limit()
+    file = io.BytesIO(saved(RGB[:9], "TIFF", compression=compression))
+    assert np.array_equal(internals.open_tiff_unlimited(file), RGB[:9])
+
+
+def test_lift_avif_limit_passes_the_limit(low_limit):
+    data = saved(RGB, "AVIF")
+    expected, image = np.asarray(opened(data)), AvifImagePlugin.AvifImageFile(io.BytesIO(data))
+    low_limit()
+    internals.lift_avif_limit(image)
+    assert np.array_equal(image, expected)
 
 
 def test_crop_unlimited_keeps_the_palette_and_transparency(low_limit):
@@ -90,7 +154,7 @@ def test_crop_unlimited_keeps_the_palette_and_transparency(low_limit):
     assert np.array_equal(internals.crop_unlimited(image, slice(2, 9)).convert("RGBA"), expected)
 
 
-@pytest.mark.parametrize("format", ["PNG", "JPEG", "GIF", "TIFF", "BMP", "AVIF"])
+@pytest.mark.parametrize("format", ["PNG", "JPEG", "GIF", "TIFF", "BMP", "AVIF", "WEBP"])
 def test_an_undecoded_image_is_known_and_has_its_file(format):
     file = io.BytesIO(saved(RGB, format))
     image = Image.open(file)

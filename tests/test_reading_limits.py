@@ -95,20 +95,24 @@ def test_a_huge_webp_is_refused_before_its_canvas_is_allocated():
         read(data)
 
 
+UNLIMITED = FILES + [saved(RGB, format) for format in ("PPM", "TGA", "QOI", "JPEG2000", "ICO")]
+UNLIMITED += [saved(noise(24, 24), format) for format in ("PNG", "JPEG", "TIFF", "BMP")]
+UNLIMITED += [saved(noise(24, 24, dtype=np.uint16), "TIFF", compression="tiff_lzw")]
+UNLIMITED += [saved(FRAMES, "AVIF"), tiff(RGB, planar=True)]
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("pillow_limit", [10, 400], ids=["error", "warning"])
-def test_pillows_own_limit_does_not_apply(pillow_limit, monkeypatch):
-    files = FILES + [saved(RGB, format) for format in ("PPM", "TGA", "QOI", "JPEG2000", "ICO")]
-    files += [saved(noise(24, 24), format) for format in ("PNG", "JPEG", "TIFF", "BMP")]
-    files += [saved(noise(24, 24, dtype=np.uint16), "TIFF", compression="tiff_lzw")]
-    expected = [read(data).pixels for data in files]
+@pytest.mark.parametrize("data", UNLIMITED, ids=lambda data: Image.open(io.BytesIO(data)).format)
+def test_pillows_own_limit_does_not_apply(data, pillow_limit, monkeypatch):
+    expected = read(data).pixels
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", pillow_limit)
-    for data, pixels in zip(files, expected, strict=True):
-        assert np.array_equal(read(data).pixels, pixels)
+    assert np.array_equal(read(data).pixels, expected)
 
 
-def test_where_pillows_limit_does_apply_it_is_named(monkeypatch):
-    data = saved(RGB, "ICO", bitmap_format="bmp")
+@pytest.mark.parametrize("format", ["ICO", "PCX"])
+def test_where_pillows_limit_does_apply_it_is_named(format, monkeypatch):
+    data = saved(RGB, format, bitmap_format="bmp")
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
     with pytest.raises(QuantizeError, match="Pillow's own pixel limit"):
         read(data)

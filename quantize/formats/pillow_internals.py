@@ -4,27 +4,28 @@ Each function has a test in tests/test_pillow_internals.py.
 """
 
 import struct
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import IO, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, _imaging
 
-# The plugins that decode into whatever storage an image already has.
-DECODES_IN_PLACE = ("PNG", "JPEG", "WEBP", "AVIF", "BMP", "PPM", "TIFF")
+# The plugins that decode into the storage that `load_prepare` leaves them.
+DECODES_IN_PLACE = ("PNG", "JPEG", "BMP", "PPM", "TIFF")
 # What a plugin raises for a file of another format.
 _WRONG_FORMAT = (SyntaxError, IndexError, TypeError, struct.error)
 # Bytes that a plugin needs to recognize its format. In a WebP they end before the size.
 _SIGNATURE_BYTES = 16
+# What starts a JPEG segment: its marker, and a length that counts its own two bytes.
+_JPEG_SEGMENT = struct.Struct(">HH")
+# What starts the data of a JPEG's frame header: bits a sample, height, width and channels.
+_JPEG_FRAME = struct.Struct(">BHHB")
 
 
 # Memory that Pillow shares with NumPy
-
-
-def allow_writes(image: Image.Image) -> None:
-    """Let Pillow write to the buffer of an `Image.frombuffer` image instead of to a copy."""
-    image.readonly = 0
 
 
 def paste_unconverted(source: Image.Image, target: Image.Image) -> None:
@@ -33,12 +34,32 @@ def paste_unconverted(source: Image.Image, target: Image.Image) -> None:
 
 
 def load_into(image: Image.Image, frame: NDArray[np.uint8]) -> bool:
-    """Decode an RGB or RGBA image straight into `frame`. False if Pillow put it elsewhere."""
-    # `Image.frombuffer` would copy an RGB buffer, though Pillow's core can share one.
-    storage = _imaging.map_buffer(frame, image.size, "raw", 0, (image.mode, 0, 1))
-    image.im = storage
-    image.load()
-    return image.im is storage
+    """Load an RGB or RGBA image, straight into `frame` if Pillow can. False if it is elsewhere.
+
+    The storage is handed over only once Pillow asks for it. A plugin that found storage there
+    beforehand could take the image for loaded, and decode nothing.
+    """
+
+    def load_prepare() -> None:
+        # `Image.frombuffer` would copy an RGB buffer, though Pillow's core can share one.
+        image.im = _imaging.map_buffer(frame, image.size, "raw", 0, (image.mode, 0, 1))
+        cast(Any, type(image)).load_prepare(image)
+
+    vars(image)["load_prepare"] = load_prepare
+    try:
+        image.load()
+    finally:
+        del vars(image)["load_prepare"]
+    return shares_memory(image, frame)
+
+
+def shares_memory(image: Image.Image, frame: NDArray[np.uint8]) -> bool:
+    """Whether the pixels of a loaded image are those in `frame`: it sees a change to the array."""
+    before = image.getpixel((0, 0))
+    frame[0, 0, 0] ^= 1
+    after = image.getpixel((0, 0))
+    frame[0, 0, 0] ^= 1
+    return before != after
 
 
 # Pillow's pixel limit is a global. These do without it, since we check a limit of our own.
@@ -69,11 +90,78 @@ def open_webp_unlimited(file: IO[bytes]) -> Image.Image:
     return WebPImageFile(cast(IO[bytes], ShortReads()))
 
 
-def load_unlimited(image: Image.Image) -> None:
-    """Load an image that we opened. The TIFF plugin applies the limit only if it must allocate."""
-    if image.format == "TIFF" and is_undecoded(image):
-        image.im = Image.new(image.mode, image.size, None).im
-    image.load()
+def open_jpeg_unlimited(file: IO[bytes]) -> Image.Image:
+    """The first view of an MPO is the photo, and is all that this reads of one."""
+    return _jpeg_class()(file)
+
+
+@cache
+def _jpeg_class() -> Callable[[IO[bytes]], Image.Image]:
+    from PIL.JpegImagePlugin import MARKER, SOF, JpegImageFile
+
+    frame_markers = {marker for marker, (*_, handler) in MARKER.items() if handler is SOF}
+
+    class OnePixelHeader:
+        """The plugin applies the limit to the size in the frame header, which it reads whole."""
+
+        def __init__(self, file: IO[bytes]) -> None:
+            self._file, self._last_bytes = file, bytes(_JPEG_SEGMENT.size)
+            self.size: tuple[int, int] | None = None
+
+        def read(self, size: int = -1) -> bytes:
+            data, (marker, length) = self._file.read(size), _JPEG_SEGMENT.unpack(self._last_bytes)
+            self._last_bytes = (self._last_bytes + data)[-_JPEG_SEGMENT.size :]
+            if marker not in frame_markers or not _JPEG_FRAME.size <= len(data) == length - 2:
+                return data
+            bits, height, width, channels = _JPEG_FRAME.unpack_from(data)
+            self.size = width, height
+            return _JPEG_FRAME.pack(bits, 1, 1, channels) + data[_JPEG_FRAME.size :]
+
+        def __getattr__(self, name: str) -> Any:
+            return getattr(self._file, name)
+
+    class UnlimitedJpeg(JpegImageFile):
+        def _open(self) -> None:
+            file = cast(IO[bytes], self.fp)
+            header = OnePixelHeader(file)
+            self.fp = cast(IO[bytes], header)
+            super()._open()
+            self.fp, self._size = file, header.size or self.size
+            # No box means the whole image. One made for a single pixel must not reach the decoder.
+            self.tile = [tile._replace(extents=None) for tile in self.tile]
+
+        def getexif(self) -> Image.Exif:
+            """Pillow would parse EXIF as it opens the file, and warn of any flaw in it."""
+            return Image.Exif()
+
+    return UnlimitedJpeg
+
+
+def open_tiff_unlimited(file: IO[bytes]) -> Image.Image:
+    """Open a TIFF that has no orientation."""
+    return _tiff_class()(file)
+
+
+@cache
+def _tiff_class() -> Callable[[IO[bytes]], Image.Image]:
+    from PIL.TiffImagePlugin import TiffImageFile
+
+    class UnlimitedTiff(TiffImageFile):
+        # The size before any turning. The plugin applies the limit to it while `size` is still 0×0.
+        _tile_size = cast(Any, property(lambda self: self.size, lambda self, size: None))
+
+    return UnlimitedTiff
+
+
+def lift_avif_limit(image: Image.Image) -> None:
+    """Let a frame be as large as the header says. The plugin would allow half of the limit."""
+    decoder, pixels = vars(image)["_decoder"], image.width * image.height
+
+    class Decoder:
+        def get_frame(self, number: int, most_pixels: int) -> Any:
+            return decoder.get_frame(number, most_pixels and max(most_pixels, pixels))  # 0 is any.
+
+    vars(image)["_decoder"] = Decoder()
 
 
 def crop_unlimited(image: Image.Image, rows: slice) -> Image.Image:
@@ -86,7 +174,9 @@ def crop_unlimited(image: Image.Image, rows: slice) -> Image.Image:
 
 def is_undecoded(image: Image.Image) -> bool:
     """Whether the pixels are still in the file, so that nobody can have drawn on them."""
-    return bool(vars(image).get("tile"))
+    state = vars(image)
+    # Some plugins have no tiles, and others keep the last frame's pixels until the next is loaded.
+    return bool(state.get("tile")) or state["_im"] is None
 
 
 def is_known_animation(image: Image.Image) -> bool:

@@ -14,6 +14,7 @@ from PIL import Image
 from PIL.AvifImagePlugin import AvifImageFile
 
 from quantize.errors import QuantizeError
+from quantize.formats.pillow_internals import lift_avif_limit
 from quantize.formats.read.signatures import bytes_at
 
 # Bytes of fixed fields that come before the children of these boxes.
@@ -38,6 +39,7 @@ def open_avif(file: IO[bytes]) -> Image.Image:
         # Broken EXIF stops the decoder. The orientation has boxes of its own, so it is not lost.
         renamed = re.sub(_EXIF_ITEM, rb"\1skip", bytes_at(file, 0, -1), flags=re.DOTALL)
         image = AvifImageFile(io.BytesIO(renamed))
+    lift_avif_limit(image)
     data = memoryview(bytes_at(file, 0, -1))
     with suppress(struct.error, IndexError):  # The decoder has accepted the file, so read it.
         if not image.info.get("icc_profile"):

@@ -34,8 +34,6 @@ _LOW_BYTES = {"LA;16B": ("RGBA", [1, 1, 1, 3])} | {
     for channels in ("RGB", "RGBA", "RGBX", "R", "G", "B", "A")
     for order, other in _OTHER_ORDER.items()
 }
-# Pillow scales 2- and 4-bit gray by these factors, but not the gray that stands for transparent.
-_KEY_SCALES = {"L;2": 85, "L;4": 17}
 # TIFF's PhotometricInterpretation for gray that runs from white to black.
 _WHITE_IS_ZERO = 0
 # TIFF's SampleFormat for unsigned integers, which is the default.
@@ -82,16 +80,14 @@ def decode(image: Image.Image, frame: Colors, tags: ColorTags, *, is_ours: bool)
     """Fill `frame` with sRGB. An image that `is_ours` may be changed; a caller's is only loaded."""
     deep = None
     if image.mode[0] in "IF":
-        deep = _with_color_key(_deep_gray(image, is_ours), image)
+        deep = _with_color_key(_deep_gray(image), image)
     elif is_ours and _has_deep_color(image):
         deep = _with_color_key(_deep_color(image), image)
 
     if deep is not None:
         copy_samples(deep, frame)
     elif not (is_ours and _decode_in_place(image, frame)):
-        if is_ours:
-            _scale_color_key(image)
-        _load(image, is_ours)
+        image.load()
         _convert(image, frame, tags.profile)
     if image.mode not in ("CMYK", "LAB"):  # `_convert` has made these sRGB already.
         tags.to_srgb(frame, deep)
@@ -100,13 +96,6 @@ def decode(image: Image.Image, frame: Colors, tags: ColorTags, *, is_ours: bool)
 def is_planar(image: Image.Image) -> bool:
     """Whether the image is a TIFF that stores each channel by itself."""
     return getattr(image, "tag_v2", {}).get(Tag.PlanarConfiguration) == PLANAR
-
-
-def _load(image: Image.Image, is_ours: bool) -> None:
-    if is_ours:
-        pillow_internals.load_unlimited(image)
-    else:
-        image.load()
 
 
 def _is_plain_color(image: Image.Image) -> bool:
@@ -122,11 +111,6 @@ def _decode_in_place(image: Image.Image, frame: Colors) -> bool:
     if image.mode == "RGB":
         make_opaque(frame)
     return True
-
-
-def _scale_color_key(image: Image.Image) -> None:
-    if image.format == "PNG" and image.mode == "L" and "transparency" in image.info:
-        image.info["transparency"] *= _KEY_SCALES.get(pillow_internals.raw_modes(image)[0], 1)
 
 
 def _convert(image: Image.Image, frame: Colors, profile: bytes | None) -> None:
@@ -150,9 +134,8 @@ def _to_color(image: Image.Image, profile: bytes | None) -> Image.Image:
     return image.convert("RGBA" if image.has_transparency_data else "RGB")
 
 
-def _deep_gray(image: Image.Image, is_ours: bool) -> NDArray[np.uint16]:
+def _deep_gray(image: Image.Image) -> NDArray[np.uint16]:
     """(height, width, 1) samples from 0 to `WHITE`, with a second channel if any value is NaN."""
-    _load(image, is_ours)
     values = np.asarray(image)
     tags = getattr(image, "tag_v2", {})
     if tags and image.mode == "I" and tags.get(Tag.SampleFormat, _UNSIGNED) == _UNSIGNED:
@@ -194,10 +177,8 @@ def _deep_color(image: Image.Image) -> NDArray[np.uint16]:
     """Pillow keeps one byte of each sample, so the file is decoded twice, once for each byte."""
     modes, twin = pillow_internals.raw_modes(image), pillow_internals.open_again(image)
     pillow_internals.set_raw_modes(twin, [_LOW_BYTES[mode][0] for mode in modes])
-    pillow_internals.load_unlimited(image)
     samples = np.asarray(image).astype(np.uint16)
     samples <<= 8
-    pillow_internals.load_unlimited(twin)
     order = _LOW_BYTES[modes[0]][1]
     samples |= np.asarray(twin)[..., order] if order else np.asarray(twin)
     return samples

@@ -11,7 +11,7 @@ from PIL import Image
 from quantize.color.encodings import Curve, Encoding, matrix_to_srgb, power
 from quantize.color.pixels import BAND_PIXELS, Colors
 from quantize.color.srgb import from_srgb
-from quantize.formats.buffers import shared_image
+from quantize.formats.buffers import drawing_on
 from quantize.jit import threads
 
 # Profiles kept ready. A batch tends to come from a few cameras, and each takes milliseconds.
@@ -52,7 +52,8 @@ def convert_rgb(frame: Colors, profile: bytes) -> None:
     if transform := _transform(profile, "RGBA"):
 
         def convert(top: int, bottom: int) -> None:
-            transform.apply_in_place(shared_image(frame[top:bottom]))
+            with drawing_on(frame[top:bottom]) as image:
+                transform.apply_in_place(image)
 
         threads.run_slices(convert, len(frame), BAND_PIXELS // frame.shape[1])
 

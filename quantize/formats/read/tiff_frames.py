@@ -9,14 +9,13 @@ from collections.abc import Generator, Iterator
 from typing import IO, Any, cast
 
 import numpy as np
-from PIL import Image, TiffTags
+from PIL import TiffTags
 from PIL.ExifTags import Base as Tag
-from PIL.TiffImagePlugin import TiffImageFile
 
 from quantize.color.pixels import Colors
 from quantize.errors import QuantizeError
-from quantize.formats import pillow_internals
 from quantize.formats.picture import Details, Header
+from quantize.formats.pillow_internals import open_tiff_unlimited
 from quantize.formats.read.color_tags import ColorTags
 from quantize.formats.read.decoding import PLANAR, decode, is_planar
 from quantize.formats.read.metadata import Directory, turn, turned_pair
@@ -45,8 +44,8 @@ _YCBCR = 6
 _PACKBITS = 32773
 # The Compression of a page that has none. Pillow decodes those itself, and the rest with libtiff.
 _UNCOMPRESSED = 1
-# libtiff returns samples in the machine's byte order, but for these Pillow expects the file's.
-_NATIVE_MODES = {"F;32BF": "F;32NF", "I;16BS": "I;16NS", "I;32BS": "I;32NS"}
+# Modes whose separate planes Pillow would put in the wrong channels.
+_MISREAD_PLANES = ("LA", "La", "PA", "LAB")
 
 # The Compressions that every Pillow decodes: none, fax, LZW, JPEG, Deflate and PackBits.
 _COMMON_COMPRESSIONS = (1, 2, 3, 4, 5, 6, 7, 8, 32773, 32946)
@@ -106,10 +105,9 @@ class TiffFrames:
     def _decode(self, page: Directory, frame: Colors) -> None:
         """Name the page's variant if that is why it fails, rather than call the file damaged."""
         try:
-            if page.is_big and page.order == ">":
-                raise ValueError("Pillow takes it for an ordinary TIFF")
-            image = TiffImageFile(cast(IO[bytes], _SinglePage(self._file, page)))
-            _correct_raw_modes(image, page)
+            image = open_tiff_unlimited(cast(IO[bytes], _SinglePage(self._file, page)))
+            if is_planar(image) and image.mode in _MISREAD_PLANES:
+                raise ValueError("its planes cannot be told apart")
             decode(image, frame, ColorTags.of(image), is_ours=True)
         except (SyntaxError, ValueError, OSError) as error:
             has_pixels = 0 < _end_of_pixels(page) <= self._file.seek(0, io.SEEK_END)
@@ -217,18 +215,6 @@ def _end_of_pixels(page: Directory) -> int:
     return max((int(start + size) for start, size in zip(starts, sizes, strict=False)), default=0)
 
 
-def _correct_raw_modes(image: Image.Image, page: Directory) -> None:
-    """Correct the layouts that Pillow would decode to wrong pixels, or refuse them."""
-    if is_planar(image) and image.mode in ("LA", "La", "PA", "LAB"):
-        raise ValueError("Pillow puts these planes in the wrong channels")
-    modes = pillow_internals.raw_modes(image)
-    if image.info["compression"] != "raw":
-        pillow_internals.set_raw_modes(image, [_NATIVE_MODES.get(mode, mode) for mode in modes])
-    elif is_planar(image) and page.value(Tag.BitsPerSample) == 16:  # Pillow assumes 8-bit planes.
-        depth = ";16L" if page.order == "<" else ";16B"
-        pillow_internals.set_raw_modes(image, [mode + depth for mode in modes])
-
-
 def _variant(page: Directory) -> str:
     """Such as "16-bit Lab" or "8-bit CMYK with alpha"."""
     channels = page.value(Tag.SamplesPerPixel, 1)
@@ -247,7 +233,6 @@ def _variant(page: Directory) -> str:
         "separate planes": page.value(Tag.PlanarConfiguration) == PLANAR,
         "reversed bit order": page.value(Tag.FillOrder, 1) != 1,
         "big-endian byte order": page.order == ">",
-        "64-bit offsets (BigTIFF)": page.is_big,
         f"{_COMPRESSIONS.get(compression, f'type {compression}')} compression": (
             compression not in _COMMON_COMPRESSIONS
         ),

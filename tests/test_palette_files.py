@@ -98,7 +98,7 @@ def test_files_as_people_save_them_read_like_clean_ones(tmp_path, name, content)
         ("a.json", "", "empty"),
         ("a.act", bytes(700), "768"),
         ("a.ase", THREE.encode(".ase")[:-9], "cut short"),
-        ("a.csv", "Red,#ff0000\n", r"or a palette named .*\.txt"),
+        ("a.xml", "Red,#ff0000\n", r"or a palette named .*\.txt"),
         ("a.css", THREE.encode(".css"), "only written"),
     ],
     ids=lambda value: repr(value)[:30],

@@ -105,3 +105,14 @@ def test_a_name_too_long_for_its_format_is_refused():
 def test_a_json_file_with_too_few_names_is_refused(tmp_path):
     with pytest.raises(QuantizeError, match="one name for each of the 2 colors"):
         load(tmp_path, "a.json", '{"colors": ["red", "navy"], "names": ["Red"]}')
+
+
+def test_a_json_color_may_name_its_channels(tmp_path):
+    red, navy = '"r": 210, "g": 30, "b": 40', '"b": 130, "g": 40, "r": 30'
+    palette = load(tmp_path, "a.json", f'[{{"name": "Red", {red}}}, {{"rgb": {{{navy}}}}}]')
+    assert (palette.hex, palette.names) == (COLORS[:2], ["Red", ""])
+
+
+def test_a_json_name_that_is_given_twice_does_not_lose_a_color(tmp_path):
+    with pytest.raises(QuantizeError, match="'Red' is given 2 times"):
+        load(tmp_path, "a.json", '{"Red": "#f00", "Red": "#e00"}')

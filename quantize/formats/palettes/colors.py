@@ -1,7 +1,7 @@
 """Single colors and lists of them, as people type them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 from quantize.errors import QuantizeError, quoted
 
 Color = tuple[int, int, int, int]
+ParseColor = Callable[[str], Color]
 
 # The alpha of a color that hides what is behind it.
 OPAQUE = 255

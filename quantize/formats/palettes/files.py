@@ -44,6 +44,9 @@ FORMATS = {
     ".png": Format(None, _write_swatches),
     ".css": Format(_refuse_css, text.write_css),
 }
+# What a spreadsheet exports is only read.
+_READERS = {extension: format.read for extension, format in FORMATS.items()}
+_READERS |= {".csv": lists.read_csv, ".tsv": lists.read_csv}
 
 
 def format_of(extension: str) -> Format:
@@ -68,13 +71,13 @@ def encode(entries: list[Entry], extension: str) -> bytes:
 
 def read(path: Path) -> list[Entry] | None:
     """The entries of a palette file, or None when the path should be read as an image."""
-    format = FORMATS.get(path.suffix.lower())
-    if format is None or format.read is None:
+    reader = _READERS.get(path.suffix.lower())
+    if reader is None:
         return None
     data = read_limited(path, MAX_FILE_BYTES, "a palette file; check that it is the right file")
     if not data:
         raise QuantizeError("the file is empty; check that it was saved or copied in full")
-    return [Entry(entry.color) if _has_placeholder(entry) else entry for entry in format.read(data)]
+    return [Entry(entry.color) if _has_placeholder(entry) else entry for entry in reader(data)]
 
 
 def _has_placeholder(entry: Entry) -> bool:

@@ -30,10 +30,19 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8-sig", errors="replace")
 
 
+def all_lines(data: bytes) -> list[tuple[int, str]]:
+    """Each line as it stands, after its line number."""
+    return list(enumerate(re.split(r"\r\n?|\n", decode(data)), 1))
+
+
+def is_comment(line: str) -> bool:
+    return bool(_COMMENT_LINE.match(line.strip()))
+
+
 def numbered_lines(data: bytes) -> list[tuple[int, str]]:
     """The lines that are neither blank nor comments, each after its line number."""
-    lines = enumerate((line.strip() for line in re.split(r"\r\n?|\n", decode(data))), 1)
-    return [(number, text) for number, text in lines if text and not _COMMENT_LINE.match(text)]
+    lines = ((number, line.strip()) for number, line in all_lines(data))
+    return [(number, text) for number, text in lines if text and not is_comment(text)]
 
 
 def without_comment(line: str) -> str:

@@ -2,29 +2,31 @@
 
 Both formats hold one hex value a line. People also type such files, or export them from a
 spreadsheet, so a line may hold one color and its name, in either order, or several colors.
+Where a heading says which column is which, `tables` goes by that.
 
 A "code" is a color written with digits, as opposed to a CSS name. A name may look like a color
 ("Red", "DMC #310"), so the line's color is the code in the most explicit notation.
 """
 
 import re
-from collections.abc import Callable
+from itertools import islice
 
 from quantize.errors import QuantizeError, quoted
-from quantize.formats.palettes.colors import OPAQUE, Color, Entry, parse_color, to_hex
+from quantize.formats.palettes.colors import OPAQUE, Color, Entry, ParseColor, parse_color, to_hex
 from quantize.formats.palettes.lines import (
+    all_lines,
     encode_lines,
+    is_comment,
     numbered_lines,
     parse_rows,
     without_comment,
 )
-
-ParseColor = Callable[[str], Color]
+from quantize.formats.palettes.tables import Table
 
 
 def _notation(code: str) -> re.Pattern[str]:
     """A pattern that captures a code, and also consumes the brackets and quotes around it."""
-    return re.compile(rf"[(\[']{{0,2}}({code})[)\]']{{0,2}}", re.IGNORECASE)
+    return re.compile(rf"[(\['`]{{0,2}}({code})[)\]'`]{{0,2}}", re.IGNORECASE)
 
 
 # Six or eight digits, and no more.
@@ -52,6 +54,10 @@ def read_hex(data: bytes) -> list[Entry]:
     return _read(data, _parse_unless_numbers)
 
 
+def read_csv(data: bytes) -> list[Entry]:
+    return _read(data, _parse)
+
+
 def write_hex(entries: list[Entry]) -> bytes:
     return encode_lines([to_hex(color).removeprefix("#") for color, _ in entries])
 
@@ -66,9 +72,9 @@ def write_paint_net(entries: list[Entry]) -> bytes:
 
 
 def _read(data: bytes, parse: ParseColor) -> list[Entry]:
-    lines = [
-        (number, without_comment(text).replace('"', "")) for number, text in numbered_lines(data)
-    ]
+    if table := _table_in(all_lines(data)):
+        return table.read(parse, lambda line: _read_line(_bare(line), parse))
+    lines = [(number, _bare(text)) for number, text in numbered_lines(data)]
     lines = [(number, text) for number, text in lines if _fields(text)]
     if len(lines) > 1 and _has_heading([text for _, text in lines]):
         del lines[0]
@@ -76,6 +82,22 @@ def _read(data: bytes, parse: ParseColor) -> list[Entry]:
         # In a file of one line, "navy,#ff8800" is a typed list rather than one named color.
         return parse_rows(lines, lambda _: [Entry(parse(item.strip())) for item in items])
     return parse_rows(lines, lambda line: _read_line(line, parse))
+
+
+def _bare(line: str) -> str:
+    return without_comment(line).replace('"', "").strip()
+
+
+def _table_in(lines: list[tuple[int, str]]) -> Table | None:
+    """The table under a heading that comes before the first code. What is above it is a title."""
+    table = None
+    for place, (_, line) in enumerate(lines):
+        if not is_comment(line) and (notation := _notation_of(line)):
+            # "Red,Green,Blue" may also be three colors of a list.
+            is_list = table and notation is not _DECIMAL and all(map(_is_color, table.headings))
+            return None if is_list else table
+        table = table or Table.under(line, islice(lines, place + 1, None))
+    return None if table and all(map(_is_color, table.headings)) else table
 
 
 def _read_line(line: str, parse: ParseColor) -> list[Entry]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from typing import Any
 
 from quantize.errors import QuantizeError, quoted
@@ -103,20 +104,32 @@ def _numbers_and_name(line: str, fewest: int, most: int) -> Entry:
 
 def _parse_json(text: str) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=_json_object)
     except json.JSONDecodeError as error:
         raise QuantizeError(
             f"line {error.lineno}: not valid JSON ({error.msg}); "
             "look for a comment, a comma too many or a missing bracket"
         ) from None
+    except QuantizeError:
+        raise
     except (ValueError, RecursionError):
         raise QuantizeError("the JSON holds a number too long or a list too deep") from None
+
+
+def _json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Of two colors under one name, `json` would keep only the last."""
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise QuantizeError(f"{quoted(key)} is given {count} times; rename or remove one")
+    return dict(pairs)
 
 
 def _json_entry(color: Any, name: Any) -> Entry:
     if isinstance(color, dict):
         name = color.get("name", name)
         color = next((color[key] for key in _JSON_COLOR_KEYS if key in color), color)
+    if isinstance(color, dict) and color.keys() - {"name"} == set("rgb"):
+        color = [color[channel] for channel in "rgb"]
     # Threads and paints often have a number for a name.
     if not isinstance(name, str | int | None):
         raise QuantizeError(f"the name {quoted(name)} is not text; put it in quotes")

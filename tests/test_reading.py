@@ -247,6 +247,19 @@ def test_a_transparent_color_hits_exactly_its_pixels(depth, channels):
         assert np.array_equal(frame_of(source)[0, :, 3], np.where(levels == 1, 0, 255))
 
 
+@pytest.mark.parametrize("depth", [4, 8])
+@pytest.mark.parametrize("grays", [[0], [0, 255], [255, 0], range(16), range(0, 256, 17)])
+def test_a_bmp_of_grays_has_those_of_its_table(depth, grays):
+    indices = noise(3, 8) % len(grays)
+    rows = indices if depth == 8 else indices[:, ::2] << 4 | indices[:, 1::2]
+    table = b"".join(bytes([gray, gray, gray, 0]) for gray in grays)
+    start = 54 + len(table)
+    header = struct.pack("<I4x4I2H16xI4x", start + rows.size, start, 40, 8, 3, 1, depth, len(grays))
+    data = b"BM" + header + table + rows[::-1].tobytes()
+    for source in (data, Image.open(io.BytesIO(data))):
+        assert np.array_equal(frame_of(source)[..., 0], np.array(grays)[indices])
+
+
 def test_palette_alpha_is_read():
     image = Image.frombytes("P", (3, 1), bytes([0, 1, 2]))
     image.putpalette(bytes(range(9)))

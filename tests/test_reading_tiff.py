@@ -128,6 +128,30 @@ def test_an_opened_image_with_16_bit_planes_is_read_like_its_file():
 
 
 @pytest.mark.parametrize("deflate", [False, True])
+@pytest.mark.parametrize(
+    ("channels", "options"),
+    [
+        (1, {"dtype": "u1", "photometric": 0}),
+        (1, {"dtype": "u2", "photometric": 1}),
+        (1, {"dtype": "f4", "photometric": 1}),
+        (2, {"dtype": "u1", "photometric": 1, "tags": ALPHA}),
+        (4, {"dtype": "u1", "tags": ALPHA}),
+    ],
+)
+def test_separate_planes_and_byte_order_change_nothing(channels, options, deflate):
+    samples = noise(4, 6, channels)
+    planes = tiff(samples, ">", planar=True, deflate=deflate, **options)
+    assert np.array_equal(frame_of(planes), frame_of(tiff(samples, **options)))
+
+
+def test_a_big_endian_bigtiff_is_read():
+    gray = noise(4, 6)
+    data = saved((gray * np.uint16(257)).astype(">u2"), "TIFF", big_tiff=True)
+    assert data.startswith(b"MM\0+")
+    assert np.array_equal(frame_of(data)[..., 0], gray)
+
+
+@pytest.mark.parametrize("deflate", [False, True])
 def test_subsampled_ycbcr_is_read(deflate):
     # Each 2×2 block is four lumas, then the two chromas.
     blocks = np.tile([100] * 4 + [94, 199], (4, 6, 1))
@@ -149,11 +173,6 @@ def test_subsampled_ycbcr_is_read(deflate):
         (3, {"tags": {COMPRESSION: [34712]}}, "16-bit RGB with JPEG 2000 compression"),
         (4, {"photometric": 5, "planar": True}, "16-bit CMYK with separate planes"),
         (3, {"dtype": "u1", "photometric": 8, "planar": True}, "8-bit Lab with separate planes"),
-        (
-            2,
-            {"dtype": "u1", "photometric": 1, "planar": True, "deflate": True, "tags": ALPHA},
-            "8-bit gray with alpha and separate planes",
-        ),
     ],
 )
 def test_a_variant_that_cannot_be_decoded_is_named(channels, options, name):

@@ -11,7 +11,7 @@ from typing import IO, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, _imaging
+from PIL import Image, ImagePalette, _imaging
 
 # The plugins that decode into the storage that `load_prepare` leaves them.
 DECODES_IN_PLACE = ("PNG", "JPEG", "BMP", "PPM", "TIFF")
@@ -207,8 +207,8 @@ def open_again(image: Image.Image) -> Image.Image:
 
 
 def raw_modes(image: Image.Image) -> list[str]:
-    """How each undecoded tile of a PNG or TIFF is packed, in Pillow's terms, such as "RGB;16B"."""
-    tiles = vars(image).get("tile", []) if image.format in ("PNG", "TIFF") else []
+    """How each undecoded tile of a PNG, TIFF or BMP is packed, such as "RGB;16B"."""
+    tiles = vars(image).get("tile", []) if image.format in ("PNG", "TIFF", "BMP") else []
     return [tile.args if isinstance(tile.args, str) else tile.args[0] for tile in tiles]
 
 
@@ -218,6 +218,15 @@ def set_raw_modes(image: Image.Image, modes: list[str]) -> None:
         tile._replace(args=mode if isinstance(tile.args, str) else (mode, *tile.args[1:]))
         for tile, mode in zip(vars(image)["tile"], modes, strict=True)
     ]
+
+
+def restore_bmp_palette(image: Image.Image) -> None:
+    """Pillow drops a table of black and white, or of the first grays, and then misreads 4 bits."""
+    if image.format == "BMP" and raw_modes(image) == ["L;4"]:
+        levels = (0, 255) if image.mode == "1" else range(16)
+        set_raw_modes(image, ["P;4"])
+        image._mode = "P"
+        image.palette = ImagePalette.raw("RGB", bytes(level for level in levels for _ in "RGB"))
 
 
 # Codecs

@@ -78,6 +78,8 @@ def composite(frames: Sequence[PartialFrame], canvases: Iterator[Colors]) -> Ite
 
 def decode(image: Image.Image, frame: Colors, tags: ColorTags, *, is_ours: bool) -> None:
     """Fill `frame` with sRGB. An image that `is_ours` may be changed; a caller's is only loaded."""
+    if is_ours:
+        pillow_internals.restore_bmp_palette(image)
     deep = None
     if image.mode[0] in "IF":
         deep = _with_color_key(_deep_gray(image), image)

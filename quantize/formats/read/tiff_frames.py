@@ -44,8 +44,6 @@ _YCBCR = 6
 _PACKBITS = 32773
 # The Compression of a page that has none. Pillow decodes those itself, and the rest with libtiff.
 _UNCOMPRESSED = 1
-# Modes whose separate planes Pillow would put in the wrong channels.
-_MISREAD_PLANES = ("LA", "La", "PA", "LAB")
 
 # The Compressions that every Pillow decodes: none, fax, LZW, JPEG, Deflate and PackBits.
 _COMMON_COMPRESSIONS = (1, 2, 3, 4, 5, 6, 7, 8, 32773, 32946)
@@ -106,8 +104,8 @@ class TiffFrames:
         """Name the page's variant if that is why it fails, rather than call the file damaged."""
         try:
             image = open_tiff_unlimited(cast(IO[bytes], _SinglePage(self._file, page)))
-            if is_planar(image) and image.mode in _MISREAD_PLANES:
-                raise ValueError("its planes cannot be told apart")
+            if is_planar(image) and image.mode == "LAB":
+                raise ValueError("Pillow misreads these planes")
             decode(image, frame, ColorTags.of(image), is_ours=True)
         except (SyntaxError, ValueError, OSError) as error:
             has_pixels = 0 < _end_of_pixels(page) <= self._file.seek(0, io.SEEK_END)

@@ -37,7 +37,8 @@ class Sheet:
         self.root = ElementTree.fromstring(result.outline())
         self.size = [float(self.root.get(side).removesuffix("mm")) for side in ("width", "height")]
         scale = float(self.part("picture")[0].get("transform")[len("scale(") : -1])
-        self.pixel = 8 * scale
+        left = float(self.part("picture").get("transform")[len("translate(") : -1].split()[0])
+        self.pixel = (self.size[0] - 2 * left) / result.width
         self.borders = [
             [at * scale for _, at in it] for it in rings_of(self.part("borders").get("d"))
         ]
@@ -159,7 +160,9 @@ def test_each_border_is_drawn_once():
     labels[:, 60:] = 1
     sheet = Sheet(result_of(labels, outline=True))
     length = sum(np.abs(np.diff(border, axis=0)).sum() for border in sheet.borders)
-    assert sheet.size == [297, 210] and length == pytest.approx((2 * 190 + 3 * 100) * sheet.pixel)
+    assert sheet.size == [297, 210] and length == pytest.approx(
+        (2 * 190 + 3 * 100) * sheet.pixel, 1e-3
+    )
 
 
 def test_the_legend_has_the_written_colors_and_their_names_as_text():

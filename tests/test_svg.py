@@ -30,7 +30,7 @@ from vector_helpers import (  # noqa: F401
 )
 
 from quantize import OptionError, QuantizeError, quantize, sweep
-from quantize.formats.vector import borders
+from quantize.formats.vector import borders, tracing
 from quantize.formats.vector.borders import STEPS, find_borders, framed
 
 CLEAR = [0, 0, 0, 0]
@@ -83,6 +83,29 @@ def test_a_disc_is_a_few_curves_along_its_circle(radius, center_x, center_y):
     assert {letter for letter, _ in ring[1:]} <= set("qt") and len(ring) <= 17
     distances = [np.hypot(*(point - (center_x, center_y))) for _, point in ring]
     assert distances == pytest.approx([radius] * len(ring), abs=0.5)
+
+
+@given(st.integers(5, 24), st.integers(24, 60), st.integers(24, 60))
+@settings(max_examples=20)
+def test_a_rounded_rectangle_has_straight_sides_and_round_corners(radius, half_width, half_height):
+    x, y = centers(176)
+
+    def distances(x, y):
+        beyond = np.maximum([abs(x - 88) - half_width, abs(y - 88) - half_height], 0)
+        return np.hypot(*beyond)
+
+    (ring,) = traced(distances(x, y) < radius)
+    points = np.array([point for _, point in ring])
+    assert distances(*points.T) == pytest.approx([radius] * len(ring), abs=0.5)
+    steps = np.abs(np.diff(points, axis=0, append=points[:1]))
+    sides = steps[steps.min(axis=1) == 0].sum(axis=0)
+    assert sides == pytest.approx([4 * half_width, 4 * half_height], abs=10)
+
+
+def test_a_slanted_stroke_keeps_the_corners_of_its_blunt_ends():
+    x, y = centers(64)
+    (ring,) = traced((abs(y - 32) < 20) & (abs(x - 32 - (y - 32) / 4) < 4))
+    assert len(ring) == 4 and {letter for letter, _ in ring} <= set("mlh")
 
 
 @pytest.mark.parametrize(
@@ -144,6 +167,15 @@ def test_the_stack_shows_what_the_layers_tile(seed, height, width, size, alpha):
         assert np.mean(np.abs(tiled[..., 3] - 255) > 100) < 0.001
 
 
+def test_the_coarser_units_of_a_busy_picture_draw_the_same_shapes(monkeypatch):
+    labels = patches(3, (60, 60), 3, 6)
+    fine = result_of(labels).encode("svg")
+    monkeypatch.setattr(tracing, "MANY_BORDERS", 0)
+    coarse = result_of(labels).encode("svg")
+    assert len(coarse) < len(fine)
+    assert np.mean(np.abs(resvg(coarse, 240, 240) - resvg(fine, 240, 240)).max(axis=2) > 192) < 0.01
+
+
 def test_a_photo_is_drawn_as_its_raster_in_exactly_its_colors():
     result = quantize(photo(), 8, despeckle=25)
     assert sorted(shapes_of(result.encode("svg"))) == sorted(result.palette.hex)
@@ -153,8 +185,12 @@ def test_a_photo_is_drawn_as_its_raster_in_exactly_its_colors():
 
 
 @pytest.mark.parametrize("zoom", [0.37, 1, 3.3, 10])
-@pytest.mark.parametrize("has_clear", [False, True])
-def test_neither_the_background_nor_a_third_color_shows_at_a_border(draw, zoom, has_clear):
+@pytest.mark.parametrize(("has_clear", "is_busy"), [(False, False), (True, False), (False, True)])
+def test_neither_the_background_nor_a_third_color_shows_at_a_border(
+    draw, monkeypatch, zoom, has_clear, is_busy
+):
+    if is_busy:
+        monkeypatch.setattr(tracing, "MANY_BORDERS", 0)
     x, y = centers(200)
     labels = patches(1, (200, 200), 3, 30)
     labels[has_clear & (np.hypot(x - 100, y - 100) > 95)] = 3

@@ -15,10 +15,14 @@ MIN_SIDE = 4
 # An arm's length in tolerances, times the turn between two arms. On a circle of any radius the
 # product stays under this, since a wider one has longer arms but turns less.
 MIN_SHARPNESS = 17
+# The length is the shorter arm's, plus this share of what the other has more, up to twice as much.
+# A circle's arms are equal, while the blunt end of a letter's stroke has a short and a long one.
+LONG_ARM_SHARE = 0.3
 # In tolerances. Longer arms tell little more.
 MAX_ARM = 100
-# A vertex is at most this many pixels from where its arms meet, and more in a thin tip.
-MAX_GAP = 0.9
+# A vertex is at most this many pixels from where upright arms meet, or it is a rounded corner.
+# Slanted arms and thin tips lose more to the pixel grid, and get more.
+MAX_GAP = 0.78
 # Arms with a cosine over this, within 15 degrees, are the sides of a line, which has a blunt end.
 PARALLEL_COSINE = 0.965
 # Of the vertices within this many cracks, only the best is a corner.
@@ -47,7 +51,7 @@ def _cut_off_boxes(borders: Borders) -> NDArray[np.bool_]:
     turns[firsts] = 0
     rights, lefts = (np.add.reduceat(turns == it, firsts, dtype=np.int32) for it in (1, 3))
     is_box = (rights * lefts == 0) & (rights + lefts <= 2)
-    is_box &= borders.on_frame(borders.ends(firsts, lasts)).any(axis=2).all(axis=1)
+    is_box &= np.all(borders.on_frame(borders.ends(firsts, lasts)).any(axis=2), axis=1)
     return np.asarray((turns > 0) & is_box.repeat(lasts + 1 - firsts))
 
 
@@ -101,7 +105,10 @@ def _mark_slanted(
             most = longest if is_loop else min(longest, stop - crack)
             ahead, x1, y1, u1, v1 = straight_arm(samples, first, stop, crack, 1, most, tolerance)
             cosine, sine = u0 * u1 + v0 * v1, u0 * v1 - v0 * u1
-            length = min(back / (abs(u0) + abs(v0)), ahead / (abs(u1) + abs(v1)))
+            slant0, slant1 = abs(u0) + abs(v0), abs(u1) + abs(v1)  # Cracks to a pixel of length.
+            one, other = back / slant0, ahead / slant1
+            length = min(one, other)
+            length += LONG_ARM_SHARE * min(abs(one - other), 2 * length)
             if ahead < shortest or length * _turning(cosine) < MIN_SHARPNESS * tolerance:
                 continue
             if cosine > PARALLEL_COSINE:
@@ -111,7 +118,7 @@ def _mark_slanted(
             x = x0 + along * u0 - borders.tails[crack, 0]
             y = y0 + along * v0 - borders.tails[crack, 1]
             gap = math.sqrt(x * x + y * y)
-            if gap * math.sqrt((1 - cosine) / 2) <= MAX_GAP:
+            if gap * math.sqrt((1 - cosine) / 2) <= MAX_GAP * (slant0 + slant1) / 2:
                 gaps[crack] = gap
 
 

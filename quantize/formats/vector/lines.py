@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from quantize.formats.vector.pieces import Pieces
+from quantize.formats.vector.pieces import FREE, Pieces
 from quantize.jit import Bytes1, Doubles1, Doubles2, inline, kernel
 
 # A line may be this many tolerances from one sample, and this many as a root mean square.
@@ -30,6 +30,13 @@ def _mark_lines(
     for piece in range(len(is_line)):
         first, stop = pieces.starts[piece], pieces.starts[piece + 1]
         start, end = pieces.nodes[piece, 0], pieces.nodes[piece, 1]
+        if max(pieces.held[start], pieces.held[end]) != FREE:  # The flat, or else its curve.
+            across, down = (
+                abs(samples[stop - 1, 0] - samples[first, 0]),
+                abs(samples[stop - 1, 1] - samples[first, 1]),
+            )
+            is_line[piece] = max(across, down) == stop - first - 1
+            continue
         x, y = nodes[start, 0], nodes[start, 1]
         u, v = nodes[end, 0] - x, nodes[end, 1] - y
         # Measured along a row or a column, the cracks of any exact line are within half a pixel.

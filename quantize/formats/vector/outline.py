@@ -12,7 +12,7 @@ from quantize.formats.vector.page import GAP, MARGIN, PADDING, lay_out, min_room
 from quantize.formats.vector.path_data import path_data
 from quantize.formats.vector.regions import find_regions
 from quantize.formats.vector.rings import border_lines, exact_rings
-from quantize.formats.vector.tracing import UNITS, trace
+from quantize.formats.vector.tracing import trace
 
 # Gray, so that paint covers them.
 LINE_COLOR, NUMBER_COLOR = "#666", "#444"
@@ -30,7 +30,7 @@ def draw_outline(indices: Indices, entries: dict[int, Entry], colors: int) -> by
     has_room = regions.radii >= least[regions.labels]
     # A speck with no neighbor to join is printed in its color, under a label of its own.
     is_speck = ((numbers[regions.labels] > 0) & ~has_room)[regions.ids[:: page.zoom, :: page.zoom]]
-    shapes = _shapes(indices + np.uint16(colors) * is_speck, entries, colors, page.pixel / UNITS)
+    shapes = _shapes(indices + np.uint16(colors) * is_speck, entries, colors, page.pixel)
 
     left, size = (page.width - width * page.pixel) / 2, (number(page.width), number(page.height))
     return document(
@@ -48,8 +48,9 @@ def draw_outline(indices: Indices, entries: dict[int, Entry], colors: int) -> by
     )
 
 
-def _shapes(labels: Indices, entries: dict[int, Entry], colors: int, unit: float) -> Iterator[str]:
+def _shapes(labels: Indices, entries: dict[int, Entry], colors: int, pixel: float) -> Iterator[str]:
     tracing = trace(labels, 2 * colors)
+    unit = pixel / tracing.curves.units
     yield f'<g transform="scale({number(unit, 9)})">'
     if labels.max() >= colors:
         specks = path_data(tracing.curves, exact_rings(tracing), 2 * colors)[colors:]

@@ -6,31 +6,39 @@ import numpy as np
 
 from quantize.formats.vector.rings import Rings
 from quantize.formats.vector.tracing import Curves
-from quantize.jit import Bytes1, Ints2, inline, kernel
+from quantize.jit import Bytes1, Ints1, Ints2, inline, kernel
 
 MOVE, LINE, ACROSS, DOWN, QUADRATIC, SMOOTH, CLOSE, SPACE, MINUS, ZERO = b"mlhvqtz -0"
 # A letter, and two numbers of ten digits with their signs.
 MAX_BYTES_PER_POINT = 23
+# Rings are written in bands this high, within which a move up or down has at most two digits.
+BAND = 99
 
 
 def path_data(curves: Curves, rings: Rings, shapes: int, *, closes: bool = True) -> list[str]:
     """The `d` of each of the first so many shapes. Unless it `closes`, a ring may be a line."""
     most = int((np.diff(curves.starts)[rings.edges // 2] + 1).sum())
     commands, text = np.empty((most, 3), np.int32), np.empty(most * MAX_BYTES_PER_POINT, np.uint8)
-    found = []
+    order, found = _serpentine(curves, rings), []
     for first, last in pairwise(np.searchsorted(rings.shapes, np.arange(shapes + 1)).tolist()):
-        count = _list_commands(curves, rings, first, last, closes, commands)
+        count = _list_commands(curves, rings, order[first:last], closes, commands)
         found.append(text[: _spell(commands[:count], text)].tobytes().decode())
     return found
 
 
+def _serpentine(curves: Curves, rings: Rings) -> Ints1:
+    """The rings by shape, and then to and fro in bands, for short moves of a pen or a cutter."""
+    edges = rings.edges[rings.starts[:-1]]
+    x, y = curves.points[curves.starts[(edges + 1) // 2] - edges % 2].T
+    bands = y // BAND
+    return np.lexsort((np.where(bands % 2, -x, x), bands, rings.shapes)).astype(np.int32)
+
+
 @kernel
-def _list_commands(
-    curves: Curves, rings: Rings, first_ring: int, last_ring: int, closes: int, commands: Ints2
-) -> int:
+def _list_commands(curves: Curves, rings: Rings, order: Ints1, closes: int, commands: Ints2) -> int:
     """Fill rows of a letter and a relative point, and count them. QUADRATIC takes two rows."""
     points, count, x, y = curves.points, 0, 0, 0
-    for ring in range(first_ring, last_ring):
+    for ring in order:
         start_x = start_y = mirror_u = mirror_v = 0
         for place in range(rings.starts[ring], rings.starts[ring + 1]):
             curve, step = rings.edges[place] >> 1, -1 if rings.edges[place] & 1 else 1

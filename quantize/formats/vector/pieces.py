@@ -1,7 +1,8 @@
 """Cut the borders at their corners, and place the nodes at which the pieces meet.
 
-A node is a corner or a junction. It goes where the straight arms of its pieces come closest to
-meeting, which is seldom a vertex of the pixel grid, and so a slanted edge runs on without a kink.
+A corner or a junction goes where the straight arms of its pieces come closest to meeting, which is
+seldom a vertex of the pixel grid, and so a slanted edge runs on without a kink. The third kind of
+node is a tangent, where a flat runs into a curve. It stays on the flat.
 """
 
 from typing import NamedTuple
@@ -20,6 +21,8 @@ VERTEX_PULL = 0.5
 MAX_JUNCTION_SHIFT = 0.5
 # ... and a corner may be a tip that was too thin to get a pixel.
 MAX_CORNER_SHIFT = 1.25
+# In `Pieces.held`, for a node that is no tangent.
+FREE = -1
 
 
 class Pieces(NamedTuple):
@@ -29,20 +32,24 @@ class Pieces(NamedTuple):
     starts: Ints1  # Each piece's first place in that, and then the length.
     border: Ints1
     nodes: Ints2  # At each piece's start and end.
+    held: Ints1  # For each node that is a tangent, the axis that is constant along its flat.
     is_loop: Bytes1
 
 
-def cut_at_corners(borders: Borders, is_corner: NDArray[np.bool_]) -> Pieces:
+def cut_borders(
+    borders: Borders, is_corner: NDArray[np.bool_], is_tangent: NDArray[np.bool_]
+) -> Pieces:
+    is_cut = is_corner | is_tangent
     firsts, lengths = borders.starts[:-1], np.diff(borders.starts)
-    is_loop, places = borders.is_loop > 0, np.arange(len(is_corner), dtype=np.int32)
-    has_corner = np.logical_or.reduceat(is_corner, firsts)
-    # A loop is turned so that it starts at a corner.
-    first_corner = np.minimum.reduceat(np.where(is_corner, places, len(places)), firsts)
-    shifts = np.where(is_loop & has_corner, first_corner - firsts, 0)
+    is_loop, places = borders.is_loop > 0, np.arange(len(is_cut), dtype=np.int32)
+    has_cut = np.logical_or.reduceat(is_cut, firsts)
+    # A loop is turned so that it starts at a cut.
+    first_cut = np.minimum.reduceat(np.where(is_cut, places, len(places)), firsts)
+    shifts = np.where(is_loop & has_cut, first_cut - firsts, 0)
     base = firsts.repeat(lengths)
     cracks = base + (places - base + shifts.repeat(lengths)) % lengths.repeat(lengths)
 
-    begins = is_corner[cracks]
+    begins = is_cut[cracks]
     begins[firsts] = True
     starts = np.append(np.flatnonzero(begins), len(cracks))
     border = np.searchsorted(firsts, starts[:-1], "right") - 1
@@ -55,15 +62,18 @@ def cut_at_corners(borders: Borders, is_corner: NDArray[np.bool_]) -> Pieces:
     at_junction = is_outer & ~is_loop[border, None]
     keys = np.where(at_junction, ~(vertices[..., 1] << 32 | vertices[..., 0]), keys)
     nodes = np.unique(keys, return_inverse=True)[1].reshape(-1, 2)
-    is_smooth_loop = (is_loop & ~has_corner)[border].view(np.uint8)
-    return Pieces._make([*map(np.int32, (cracks, starts, border, nodes)), is_smooth_loop])
+    is_smooth_loop = (is_loop & ~has_cut)[border].view(np.uint8)
+    held, leading = np.full(nodes.max() + 1, FREE), cracks[starts[:-1]]
+    tangents = np.flatnonzero(is_tangent[leading])
+    held[nodes[tangents, 0]] = 1 - borders.headings[leading[tangents]] % 2
+    return Pieces._make([*map(np.int32, (cracks, starts, border, nodes, held)), is_smooth_loop])
 
 
 def place_nodes(
     borders: Borders, pieces: Pieces, samples: Doubles2, tolerances: Doubles1
 ) -> Doubles2:
     """Each node's position. The last two arguments are in the order of the pieces."""
-    vertices = np.empty((pieces.nodes.max() + 1, 2))
+    vertices = np.empty((len(pieces.held), 2))
     firsts, lasts = pieces.cracks[pieces.starts[:-1]], pieces.cracks[pieces.starts[1:] - 1]
     vertices[pieces.nodes] = borders.ends(firsts, lasts)
     sums = np.zeros((len(vertices), 5))
@@ -72,7 +82,9 @@ def place_nodes(
     shifts = (np.stack([yy * x - xy * y, xx * y - xy * x]) / (xx * yy - xy * xy)).T
 
     is_corner = np.bincount(pieces.nodes.ravel())[:, None] == 2
-    most = np.where(is_corner, MAX_CORNER_SHIFT, MAX_JUNCTION_SHIFT)
+    most = np.where(is_corner, MAX_CORNER_SHIFT, MAX_JUNCTION_SHIFT) * (
+        pieces.held[:, None] == FREE
+    )
     vertices += np.where(borders.on_frame(vertices), 0, np.clip(shifts, -most, most))
     return vertices.clip(0, borders.size)
 

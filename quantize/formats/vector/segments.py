@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.formats.vector.tracing import UNITS, Curves
-from quantize.jit import Doubles2, Floats2, Ints1, Ints2, inline, kernel
+from quantize.formats.vector.tracing import Curves
+from quantize.jit import Doubles2, Floats2, Ints1, inline, kernel
 
 # About the longest segment, in pixels.
 SPACING = 1.0
@@ -68,8 +68,8 @@ def _flatten(curves: Curves, vertices: Doubles2, starts: Ints1) -> int:
         last, is_spline = curves.starts[curve + 1] - 1, curves.is_spline[curve]
         starts[curve] = count
         for at in range(curves.starts[curve], last, 1 + is_spline):
-            x, u, bend_u = _parabola(points, at, is_spline, 0)
-            y, v, bend_v = _parabola(points, at, is_spline, 1)
+            x, u, bend_u = _parabola(curves, at, is_spline, 0)
+            y, v, bend_v = _parabola(curves, at, is_spline, 1)
             speed = math.sqrt(max(u * u + v * v, (u + 2 * bend_u) ** 2 + (v + 2 * bend_v) ** 2))
             steps = max(math.ceil(speed / SPACING), 1 + is_spline)
             for step in range(steps if len(vertices) else 0):
@@ -79,8 +79,8 @@ def _flatten(curves: Curves, vertices: Doubles2, starts: Ints1) -> int:
             count += steps
         if len(vertices):
             vertices[count, 0], vertices[count, 1] = (
-                points[last, 0] / UNITS,
-                points[last, 1] / UNITS,
+                points[last, 0] / curves.units,
+                points[last, 1] / curves.units,
             )
         count += 1
     starts[len(curves.is_spline)] = count
@@ -88,10 +88,11 @@ def _flatten(curves: Curves, vertices: Doubles2, starts: Ints1) -> int:
 
 
 @inline
-def _parabola(points: Ints2, at: int, is_spline: int, axis: int) -> tuple[float, float, float]:
+def _parabola(curves: Curves, at: int, is_spline: int, axis: int) -> tuple[float, float, float]:
     """The coefficients of 1, t and t² in one coordinate of a span or a line, in pixels."""
-    start, end = points[at, axis] / UNITS, points[at + 1 + is_spline, axis] / UNITS
-    control = points[at + 1, axis] / UNITS if is_spline else (start + end) / 2
+    points, units = curves.points, curves.units
+    start, end = points[at, axis] / units, points[at + 1 + is_spline, axis] / units
+    control = points[at + 1, axis] / units if is_spline else (start + end) / 2
     return start, 2 * (control - start), start - 2 * control + end
 
 

@@ -90,6 +90,10 @@ def _fit(
         samples, tolerances = all_samples[first:stop], all_tolerances[first:stop]
         spans, is_knot = all_spans[first:stop], all_knots[first:stop]
         start, end = nodes[pieces.nodes[piece, 0]], nodes[pieces.nodes[piece, 1]]
+        start_held, end_held = (
+            pieces.held[pieces.nodes[piece, 0]],
+            pieces.held[pieces.nodes[piece, 1]],
+        )
         is_loop = pieces.is_loop[piece] > 0
         is_knot[0] = NEW
         for number in range(MAX_ROUNDS):
@@ -97,6 +101,10 @@ def _fit(
             count = _load(spline, spans, is_knot, is_loop)
             for moves in range(PASSES + 1):
                 for axis in range(2):
+                    if axis == start_held:
+                        spline.spans[1, axis] = start[axis]
+                    if axis == end_held:
+                        spline.spans[count, axis] = end[axis]
                     spline.spans[0, axis] = spline.spans[count, axis] if is_loop else start[axis]
                     spline.spans[count + 1, axis] = spline.spans[1, axis] if is_loop else end[axis]
                 _project(spline, count, is_loop, samples, tolerances)

@@ -82,6 +82,7 @@ def _with_underlaps(
         np.concatenate([curves.points, vertices]),
         starts_of(np.append(np.diff(curves.starts), counts)),
         np.pad(curves.is_spline, (0, len(counts))),
+        curves.units,
     )
     return curves, Rings(edges[stays], starts_of(stays)[rings.starts], rings.shapes)
 

@@ -10,12 +10,16 @@ from numpy.typing import NDArray
 from quantize.color.pixels import Indices
 from quantize.formats.vector.borders import STEPS, Borders, find_borders, framed, thicknesses
 from quantize.formats.vector.corners import find_corners
-from quantize.formats.vector.pieces import Pieces, cut_at_corners, place_nodes
+from quantize.formats.vector.flats import find_tangents
+from quantize.formats.vector.pieces import Pieces, cut_borders, place_nodes
 from quantize.formats.vector.splines import JOIN, fit_splines
 from quantize.jit import Bytes1, Doubles1, Doubles2, Ints1, Ints2, Shorts2
 
 # Coordinates are whole numbers of this many to a pixel, which need no decimal point.
-UNITS = 8
+FINE_UNITS = 8
+# A picture with more borders than this is mostly texture, which looks the same in coarser units.
+# Those take an eighth fewer bytes, but would leave a logo's circles a little uneven.
+MANY_BORDERS, COARSE_UNITS = 4000, 4
 # Pixels that a curve may stray from a crack: a little over the half that rasterizing leaves.
 TOLERANCE = 0.64
 # A larger picture is seen reduced, so lengths grow with its side from this many pixels on.
@@ -26,11 +30,12 @@ THIN_TOLERANCE, THICKNESS_SHARE = 0.5, 0.07
 
 
 class Curves(NamedTuple):
-    """Points in `UNITS`. In a spline, every other one is the control point of a parabola."""
+    """In a spline, every other point is the control point of a parabola."""
 
     points: Ints2
     starts: Ints1  # Each curve's first point, and then the number of points.
     is_spline: Bytes1
+    units: int  # Of the points, to a pixel.
 
 
 @dataclass(frozen=True)
@@ -55,11 +60,13 @@ def trace(indices: Indices, colors: int) -> Tracing:
     samples = borders.tails + STEPS[borders.headings] / 2
     tolerances = _tolerances(labels, borders, scale)
 
-    pieces = cut_at_corners(borders, find_corners(borders, samples, tolerances))
+    is_corner = find_corners(borders, samples, tolerances)
+    pieces = cut_borders(borders, is_corner, find_tangents(borders, tolerances, is_corner))
     samples, tolerances = samples[pieces.cracks], tolerances[pieces.cracks]
-    nodes = np.rint(place_nodes(borders, pieces, samples, tolerances) * UNITS) / UNITS
+    units = COARSE_UNITS if len(borders.sides) > MANY_BORDERS else FINE_UNITS
+    nodes = np.rint(place_nodes(borders, pieces, samples, tolerances) * units) / units
     spans, counts = fit_splines(pieces, samples, tolerances, nodes)
-    return Tracing(labels, borders, pieces, _curves(pieces, nodes, spans, counts), scale)
+    return Tracing(labels, borders, pieces, _curves(pieces, nodes, spans, counts, units), scale)
 
 
 def _tolerances(labels: Shorts2, borders: Borders, scale: float) -> Doubles1:
@@ -75,22 +82,22 @@ def _tolerances(labels: Shorts2, borders: Borders, scale: float) -> Doubles1:
     return np.minimum(THIN_TOLERANCE + THICKNESS_SHARE * thickness, most)
 
 
-def _curves(pieces: Pieces, nodes: Doubles2, spans: Doubles2, counts: Ints1) -> Curves:
+def _curves(pieces: Pieces, nodes: Doubles2, spans: Doubles2, counts: Ints1, units: int) -> Curves:
     starts = starts_of(np.maximum(2 * counts + 1, 2))
     points, is_spline = np.empty((starts[-1], 2), np.int32), counts > 0
     firsts = starts_of(counts)
     following = np.arange(1, len(spans) + 1)
     following[firsts[1:][is_spline] - 1] = firsts[:-1][is_spline]
     # Control points are even, so that a join halfway between two is exact.
-    controls = 2 * np.rint(spans[:, :2] * UNITS / 2)
+    controls = 2 * np.rint(spans[:, :2] * units / 2)
     places = (starts - 2 * firsts)[:-1].repeat(counts) + 2 * np.arange(len(spans)) + 1
     points[places] = controls
     points[places + 1] = np.rint(controls + (controls[following] - controls) * spans[:, JOIN, None])
 
     ends, is_loop = np.stack([starts[:-1], starts[1:] - 1], axis=1), pieces.is_loop > 0
-    points[ends[~is_loop]] = nodes[pieces.nodes[~is_loop]] * UNITS
+    points[ends[~is_loop]] = nodes[pieces.nodes[~is_loop]] * units
     points[ends[is_loop, 0]] = points[ends[is_loop, 1]]
-    return Curves(points, starts, is_spline.view(np.uint8))
+    return Curves(points, starts, is_spline.view(np.uint8), units)
 
 
 def starts_of(lengths: NDArray[Any]) -> Ints1:

@@ -26,7 +26,7 @@ from quantize.formats.vector.segments import (
     rows_near,
     segments_near,
 )
-from quantize.formats.vector.tracing import UNITS, Tracing
+from quantize.formats.vector.tracing import Tracing
 from quantize.jit import Doubles2, Ints1, Ints2, Shorts2, inline, kernel
 from quantize.jit.threads import run_slices
 
@@ -38,6 +38,8 @@ SIGHT = 3.0
 RETREAT = 0.55
 # ... or advance by this share of the way to a lower color.
 ADVANCE = 0.7
+# Either may be exceeded by this many pixels, which rounding the vertices does anyway.
+MIN_SLACK = 1 / 16
 # The next disc is this share of a radius further on, ...
 DISC_SPACING = 0.3
 # ... or where the cosine of the turn since the last one falls to this.
@@ -69,13 +71,14 @@ class Scene(NamedTuple):
     labels: Shorts2
     levels: Ints1  # Of each label.
     reach: float
+    units: int
 
 
 def underlap(tracing: Tracing, levels: Ints1, runs: Runs) -> tuple[Ints2, Ints1]:
-    """The vertices of all the polygons, in `UNITS`, and how many each run has."""
+    """The vertices of all the polygons, in the curves' units, and how many each run has."""
     lines, reach = flatten(tracing.curves), REACH * tracing.scale
     grid = file_segments(lines, levels[tracing.sides].min(axis=1), reach / 2)
-    scene = Scene(lines, grid, tracing.labels, levels, reach)
+    scene = Scene(lines, grid, tracing.labels, levels, reach, tracing.curves.units)
     # Two discs for each segment at most, and the ends.
     most = 2 * np.add.reduceat(np.diff(lines.starts)[runs.edges // 2], runs.starts[:-1])
     counts, found = np.empty(len(most), np.int32), dict[int, Ints2]()
@@ -105,8 +108,8 @@ def _draw(
         last = _place_discs(scene, runs, run, discs) - 1
         at, before = 0, total
         while True:
-            vertices[total, 0] = round(discs[at, X] * UNITS)
-            vertices[total, 1] = round(discs[at, Y] * UNITS)
+            vertices[total, 0] = round(discs[at, X] * scene.units)
+            vertices[total, 1] = round(discs[at, Y] * scene.units)
             total += 1
             if at == last:
                 break
@@ -234,7 +237,7 @@ def _farthest_shortcut(discs: Doubles2, start: int, last: int) -> int:
             to_x, to_y = discs[at, X] - x, discs[at, Y] - y
             is_covered = u * to_y - v * to_x < 0
             slack = ADVANCE * discs[at, CLEARANCE] if is_covered else RETREAT * discs[at, RADIUS]
-            if distance_to_segment(to_x, to_y, u, v) > slack + 0.5 / UNITS:
+            if distance_to_segment(to_x, to_y, u, v) > slack + MIN_SLACK:
                 is_safe = False
                 break
         best, failures = (end, 0) if is_safe else (best, failures + 1)

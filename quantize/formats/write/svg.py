@@ -10,7 +10,7 @@ from quantize.formats.vector.markup import MM_PER_INCH, document, fill, number
 from quantize.formats.vector.path_data import path_data
 from quantize.formats.vector.rings import exact_rings
 from quantize.formats.vector.stacking import stack_levels, stacked_rings
-from quantize.formats.vector.tracing import UNITS, trace
+from quantize.formats.vector.tracing import trace
 from quantize.options import Compression
 
 
@@ -20,7 +20,7 @@ def encode(indices: Indices, colors: Colors, details: Details, compression: Comp
     paths = path_data(*stacked_rings(tracing, levels), len(colors))
     order = np.argsort(levels[:-1], kind="stable")
     groups = [_group(colors[entry], paths[entry]) for entry in order if colors[entry, 3]]
-    return document(_size(indices[0], details), groups)
+    return document(_size(indices[0], tracing.curves.units, details), groups)
 
 
 def encode_layers(indices: Indices, colors: Colors, details: Details) -> Iterator[bytes]:
@@ -29,12 +29,12 @@ def encode_layers(indices: Indices, colors: Colors, details: Details) -> Iterato
     paths = path_data(tracing.curves, exact_rings(tracing), len(colors))
     for color, path in zip(colors, paths, strict=True):
         if color[3]:
-            yield document(_size(indices, details), [_group(color, path)])
+            yield document(_size(indices, tracing.curves.units, details), [_group(color, path)])
 
 
-def _size(indices: Indices, details: Details) -> str:
+def _size(indices: Indices, units: int, details: Details) -> str:
     height, width = indices.shape
-    box = f'viewBox="0 0 {width * UNITS} {height * UNITS}"'
+    box = f'viewBox="0 0 {width * units} {height * units}"'
     if details.dpi is None:
         return f'width="{width}" height="{height}" {box}'
     across, down = details.dpi

@@ -5,12 +5,13 @@ File formats are imported on first use, since most runs neither read nor write a
 
 from __future__ import annotations
 
+import operator
 import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 import numpy as np
 
@@ -26,7 +27,7 @@ from quantize.formats.palettes.colors import (
 from quantize.options import DEFAULT_MAX_PIXELS, MAX_COLORS
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, NDArray
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 # What would break a line, steer a terminal or be invalid in UTF-8 or XML: control characters,
 # line separators, surrogates and the two noncharacters.
@@ -147,6 +148,31 @@ class Palette:
 
     def __iter__(self) -> Iterator[tuple[int, ...]]:
         return map(tuple, self.colors.tolist())
+
+    @overload
+    def __getitem__(self, place: SupportsIndex) -> tuple[int, ...]: ...
+    @overload
+    def __getitem__(self, place: slice) -> Palette: ...
+    def __getitem__(self, place: SupportsIndex | slice) -> tuple[int, ...] | Palette:
+        """One color as iteration gives it, or a slice as a palette with its shares and names."""
+        if isinstance(place, slice):
+            shares = None if self._shares is None else self._shares[place]
+            return Palette(self._rgba[place], shares, self._names and self._names[place])
+        try:
+            number = operator.index(place)
+        except TypeError:
+            raise TypeError(
+                "a palette takes a whole number or a slice; for an array, index palette.colors"
+            ) from None
+        return tuple(self.colors[number].tolist())
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.colors, dtype, copy=copy)
+
+    def _repr_html_(self) -> str:
+        from quantize.formats.display.swatches import swatches_html
+
+        return swatches_html(self.hex, self.names, self._shares)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Palette) and np.array_equal(self._rgba, other._rgba)

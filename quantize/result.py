@@ -3,12 +3,12 @@
 import io
 import os
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from PIL import Image
 
 from quantize.color.distortion import measure
@@ -191,6 +191,23 @@ class Result:
         """Write the sheet, whole or not at all."""
         check_outline_path(path)
         write_file(path, self.outline(), force=force)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("a result holds indices, so its pixels are always a copy")
+        return np.asarray(self.to_array(), dtype)
+
+    def _repr_html_(self) -> str:
+        from quantize.formats.display.notebook import BROWSER_FORMATS, picture_html
+
+        format = self.format if self.format in BROWSER_FORMATS else "png"
+        file = partial(self.encode, format)
+        return picture_html(self._indices, self.palette.rgba, self._details, format, file)
+
+    def _repr_png_(self) -> bytes:
+        from quantize.formats.display.notebook import still_png
+
+        return still_png(self._indices, self.palette.rgba, partial(self.encode, "png"))
 
     def __repr__(self) -> str:
         frames = f", {self.frames} frames" * (self.frames > 1)

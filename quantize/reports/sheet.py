@@ -8,13 +8,15 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageColor, ImageDraw, ImageFont, ImageOps
 
+from quantize.formats.display.embedding import CHECKER_COLORS
+from quantize.formats.display.shrinking import shrink
 from quantize.reports.units import size_text
 
 PAPER, CARD, RULE = "#f3f2ef", "#ffffff", "#e2e0db"
 INK, MUTED, ACCENT, TINT = "#1f2430", "#6f7480", "#e2553d", "#eef1f6"
-CHECKER_GRAYS, CHECKER_SIZE = (255, 226), 8
+CHECKER_SIZE = 8
 
 MARGIN, GAP, PADDING, RADIUS = 28, 16, 12, 10
 PICTURE_SIZE, STRIP_HEIGHT, CAPTION_HEIGHT, CURVE_HEIGHT = 256, 18, 34, 320
@@ -98,15 +100,15 @@ class _Panel:
 
 def _picture(thumbnail: Image.Image) -> Image.Image:
     """The thumbnail at the card's size. Enlarged ones keep hard pixels, as icons should."""
-    scale = PICTURE_SIZE / max(thumbnail.size)
-    width, height = (max(1, round(side * scale)) for side in thumbnail.size)
-    method = Image.Resampling.NEAREST if scale >= 1 else Image.Resampling.BOX
-    return _on_checkers(thumbnail.convert("RGBA").resize((width, height), method))
+    small = Image.fromarray(shrink(np.asarray(thumbnail.convert("RGBA")), PICTURE_SIZE))
+    width, height = (round(side * PICTURE_SIZE / max(small.size)) for side in small.size)
+    return _on_checkers(small.resize((width, height), Image.Resampling.NEAREST))
 
 
 def _on_checkers(image: Image.Image) -> Image.Image:
     squares = (np.indices((image.height, image.width)) // CHECKER_SIZE).sum(axis=0) % 2
-    board = Image.fromarray(np.array(CHECKER_GRAYS, np.uint8)[squares]).convert("RGB")
+    colors = np.array([ImageColor.getrgb(color) for color in CHECKER_COLORS], np.uint8)
+    board = Image.fromarray(colors[squares])
     board.paste(image, mask=image)
     return board
 

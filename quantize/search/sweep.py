@@ -8,8 +8,9 @@ from PIL import Image
 
 from quantize.errors import OptionError, TooIntricate
 from quantize.fitting.choose import choose_colors, histogram_for
+from quantize.formats.display.embedding import encoded
+from quantize.formats.display.shrinking import shrink
 from quantize.formats.picture import ImageSource
-from quantize.formats.write.writing import to_pil
 from quantize.jit import threads
 from quantize.job import Job, checked, read_job, resolve
 from quantize.options import Options
@@ -19,8 +20,6 @@ from quantize.result import Result
 # Without a list, these are compared, and what `k="auto"` takes.
 DEFAULT_COUNTS = (2, 3, 4, 6, 8, 12, 16, 32, 64, 128, 256)
 THUMBNAIL_SIDE = 384  # In pixels.
-# A larger image is thinned to about this many times the thumbnail's side before it is scaled.
-OVERSAMPLING = 3
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,12 @@ class Sweep:
         from quantize.reports.sheet import draw_sheet
 
         return draw_sheet(self.rows, self.elbow)
+
+    def _repr_png_(self) -> bytes:
+        return encoded(self.sheet(), "png")
+
+    def __repr__(self) -> str:
+        return f"<Sweep of k={[row.k for row in self.rows]}, elbow at {self.elbow}>"
 
 
 def compare_counts(
@@ -80,10 +85,8 @@ def compare_counts(
 
 
 def _row(k: int, result: Result) -> Row:
-    step = max(1, max(result.width, result.height) // (OVERSAMPLING * THUMBNAIL_SIDE))
     first = result.indices[0] if result.frames > 1 else result.indices
-    thumbnail = to_pil(first[::step, ::step], result.palette.rgba).convert("RGBA")
-    thumbnail.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BOX)
+    thumbnail = Image.fromarray(shrink(first, THUMBNAIL_SIDE, result.palette.rgba))
     return Row(
         k, result.mse, result.delta_e, len(result.encode()), result.palette, thumbnail, result.score
     )

@@ -12,7 +12,9 @@ from quantize.color.pixels import Colors
 # High enough that WebP's own blur does not pass for the quantizer's error.
 LOSSY_QUALITY = 85
 # What lies behind transparency. Black and white both stand out from these, by 3 to 1 or more.
-CHECKER_GRAYS = (0x76, 0x8E)
+CHECKER_COLORS = ("#767676", "#8e8e8e")
+# The same as a CSS background.
+CHECKERS = "repeating-conic-gradient({} 0 25%,{} 0 50%) 0 0/16px 16px".format(*CHECKER_COLORS)
 
 
 def data_url(data: bytes, format: str) -> str:

@@ -57,12 +57,29 @@ def _as_frames(array: NDArray[Any]) -> NDArray[Any]:
         )
     frames = array[..., None] if array.ndim == 2 else array
     frames = frames[None] if frames.ndim == 3 else frames
-    if frames.ndim != 4 or frames.shape[3] > 4:
+    if frames.ndim == 4 and frames.shape[3] > 4:
+        raise QuantizeError(f"an array of shape {array.shape} {_channel_problem(array.shape)}")
+    if frames.ndim != 4:
         raise QuantizeError(
             f"an array of shape {array.shape} is no image; use (H, W), (H, W, channels) or "
             "(frames, H, W, channels) with 1 to 4 channels last"
         )
     return frames
+
+
+def _channel_problem(shape: tuple[int, ...]) -> str:
+    """For a shape whose last axis is too long to hold channels."""
+    if shape[-3] <= 4:  # As PyTorch and rasterio lay them out.
+        return "has its channels first; move them last with np.moveaxis(array, -3, -1)"
+    is_bands_first = shape[-3] < min(shape[-2:])
+    count, chosen = (
+        (shape[-3], "np.moveaxis(array, -3, -1)") if is_bands_first else (shape[-1], "array")
+    )
+    gray = "; for gray frames, use array[..., None]" * (is_bands_first and len(shape) == 3)
+    return (
+        f"has {count} bands, and an image has 1 to 4; choose three with {chosen}[..., [0, 1, 2]], "
+        f"or cluster all with quantize.kmeans({chosen}.reshape(-1, {count}), k){gray}"
+    )
 
 
 def copy_samples(samples: NDArray[Any], frame: Colors) -> None:

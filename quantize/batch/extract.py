@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import reduce
 from typing import Any, Unpack
 
@@ -11,24 +13,31 @@ import numpy as np
 from quantize.color.pixels import CLEAR
 from quantize.errors import OptionError, QuantizeError, naming
 from quantize.fitting.choose import choose_colors, histogram_for
+from quantize.fitting.histogram import Histogram
 from quantize.fitting.merging import MergedHistogram
 from quantize.formats.picture import ImageSource
 from quantize.jit import threads
-from quantize.job import ResolvedOptions, read_job, resolve
+from quantize.job import Job, ResolvedOptions, read_job, resolve
 from quantize.mapping.nearest import Matcher
 from quantize.mapping.recolor import written_palette
 from quantize.options import ColorCount, Keywords, Options
 from quantize.palette import Palette, named_like
 
+# The most frames of an animation that are searched for a backdrop. They stand for the others.
+BACKDROP_FRAMES = 24
+
 
 def extract_palette(
     images: ImageSource | Iterable[ImageSource],
     k: ColorCount | None = None,
+    *,
+    ignore_background: bool = False,
     **options: Unpack[Keywords],
 ) -> Palette:
     """The `k` colors that serve one image or a list of them best, most used first, with shares.
 
-    Clear pixels count in neither the colors nor the shares.
+    Clear pixels count in neither the colors nor the shares. Nor, with `ignore_background`, do a
+    plain backdrop and the shadows on it.
     """
     settings = resolve(Options.of(k=k, **options))
     if settings.has_budget or settings.shapes_regions:
@@ -40,7 +49,7 @@ def extract_palette(
 
     def named_survey(image: Any) -> MergedHistogram:
         with naming(image):
-            return survey(image, settings)
+            return survey(image, settings, ignore_background)
 
     listed: Any = images if many else [images]
     merged = reduce(MergedHistogram.merge, map(named_survey, listed), MergedHistogram())
@@ -50,10 +59,35 @@ def extract_palette(
     return written_palette(matched.rgba, settings, matched.shares)
 
 
-def survey(source: ImageSource, options: ResolvedOptions) -> MergedHistogram:
+def survey(
+    source: ImageSource, options: ResolvedOptions, ignore_background: bool = False
+) -> MergedHistogram:
     """The colors of one image, to be merged with those of others."""
     with threads.limit(options.jobs):
-        return MergedHistogram((histogram_for(read_job(source, options)),))
+        job = read_job(source, options)
+        subject = _subject_histogram(job) if ignore_background else None
+        return MergedHistogram((subject or histogram_for(job),))
+
+
+def _subject_histogram(job: Job) -> Histogram | None:
+    """That of the picture with its backdrop made clear, if it has a backdrop and a subject."""
+    from quantize.fitting.backdrop import WORKING_SIDE, find_backdrop
+
+    whole, mask = job.picture.pixels, job.options.mask
+    step = math.ceil(max(whole.shape[1:3]) / WORKING_SIDE)
+    pixels = whole[:: math.ceil(len(whole) / BACKDROP_FRAMES), ::step, ::step].copy()
+    backdrop = np.array([find_backdrop(frame) for frame in pixels])
+    pixels[backdrop] = CLEAR
+    if not backdrop.any() or not pixels.any():
+        return None
+    if mask is not None:
+        mask = mask[::step, ::step].copy()
+        if not (mask * pixels[..., 3]).any():
+            raise QuantizeError("the mask covers only the backdrop; leave out ignore-background")
+    picture = replace(job.picture, pixels=pixels, has_alpha=True)
+    found = histogram_for(replace(job, picture=picture, options=replace(job.options, mask=mask)))
+    # Among other images, this one counts by its full size.
+    return replace(found, weights=found.weights * (whole.size / pixels.size))
 
 
 def palette_of(

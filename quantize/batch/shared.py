@@ -36,11 +36,12 @@ def fit_shared_palette(
     workers: Workers,
     progress: Progress | None,
     with_clear: bool,
+    ignore_background: bool = False,
 ) -> tuple[Palette | None, Plan]:
     """The palette, if any image could be read, and the plan with the failures filled in."""
     total: MergedHistogram | None = None
     failures: dict[int, Outcome] = {}
-    work = partial(_survey, options)
+    work = partial(_survey, options, ignore_background)
     with closing(run_tasks(work, tasks_of(plan), workers, "survey", progress)) as results:
         for task, found in results:
             if isinstance(found, Outcome):
@@ -60,6 +61,7 @@ def palette_of_files(
     scheduler: str | None,
     progress: Progress | None,
     output: Path | None,
+    ignore_background: bool,
 ) -> tuple[Palette | None, list[Outcome]]:
     """The one palette of the inputs, and those that failed. The caller saves it to `output`."""
     protected = option_files(given)
@@ -71,10 +73,16 @@ def palette_of_files(
         protected += [Protected(input_of(item)) for item in plan]
         check_writes([Write(output, "the palette")], protected)
     with Placement(options.jobs, scheduler=scheduler).open(tasks_of(plan)) as workers:
-        palette, plan = fit_shared_palette(plan, options, workers, progress, with_clear=False)
+        palette, plan = fit_shared_palette(
+            plan, options, workers, progress, with_clear=False, ignore_background=ignore_background
+        )
     written = palette and written_palette(palette.rgba, options, palette.shares)
     return written, [item for item in plan if isinstance(item, Outcome)]
 
 
-def _survey(options: ResolvedOptions, task: Task, threads: int) -> MergedHistogram:
-    return survey(task.source, replace(options, format=task.format, jobs=threads))
+def _survey(
+    options: ResolvedOptions, ignore_background: bool, task: Task, threads: int
+) -> MergedHistogram:
+    return survey(
+        task.source, replace(options, format=task.format, jobs=threads), ignore_background
+    )

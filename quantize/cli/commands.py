@@ -44,12 +44,13 @@ _PALETTE = Command(
 
     \b
       quantize palette photo.jpg -k 6
+      quantize palette product.jpg -k 4 --ignore-background
       quantize palette sprites -r -k 32 -o game.gpl
     """,
     p.INPUTS,
     {
         "Colors": [p.COLORS, *p.GIVEN_COLORS],
-        "Fit": [*p.FIT, *p.SIZE],
+        "Fit": [p.IGNORE_BACKGROUND, *p.FIT, *p.SIZE],
         "Output": [p.PALETTE_OUTPUT, p.FORCE],
         "Batch": [p.RECURSIVE, p.JOBS, p.SCHEDULER],
         "Other": p.OTHER,

@@ -20,6 +20,7 @@ def run(
     force: bool,
     recursive: bool,
     scheduler: str | None,
+    ignore_background: bool,
     json: bool,
     quiet: bool,
     **keywords: Any,
@@ -28,7 +29,9 @@ def run(
     if file := named_path("output", output):
         check_palette_path(file)
     with showing_progress(quiet) as bar:
-        palette, failures = palette_of_files(inputs, options, recursive, scheduler, bar, file)
+        palette, failures = palette_of_files(
+            inputs, options, recursive, scheduler, bar, file, ignore_background
+        )
     for failure in failures:
         complain(f"{failure.input}: {failure.error}")
         if json:

@@ -76,6 +76,8 @@ FIT = [
     Parameter("--mask FILE", str,
         "A gray image of the same size: the lighter a pixel, the more it counts."),
 ]
+IGNORE_BACKGROUND = Parameter("--ignore-background", bool,
+    "Leave out a plain backdrop, and the shadows on it.")
 
 SIZE = [
     Parameter("--resize WxH|Wx|xH|N%", str, "Scale the image before anything else."),

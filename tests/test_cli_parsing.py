@@ -1,5 +1,6 @@
 """The shortcut past Typer's conversions changes nothing, and Windows gets its wildcards."""
 
+import re
 from unittest.mock import patch
 
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from quantize import quantize
-from quantize.cli import parsing
+from quantize.cli import equivalents, parsing
 from quantize.cli.commands import COMMANDS
 
 VALUES = ["8", "007", "0.5", "1.", ".5", "8.0", "-1", "+3", "1_0", "1e3", "nan", " 4", "²", "٣"]
@@ -88,3 +89,49 @@ def test_wildcards_are_expanded_on_windows_and_only_there(cli, monkeypatch):
     assert cli("palette", "**/*.jpg").out == cli("palette", "in [1]/c.jpg").out != ""
     assert cli("sweep", "in 1/*", "-k", "2").status == 0
     assert "matches 2 files" in cli("sweep", "in [1]/*.png").err
+
+
+@pytest.mark.parametrize("name", ["", "palette", "sweep"])
+def test_a_bare_command_shows_its_help_and_still_fails(cli, name):
+    ran = cli(name)
+    assert (ran.status, ran.out, ran.err) == (2, cli(f"{name} --help").out, "")
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("--nofs a.png", "--dither none"),
+        ("a.png --speed 1", "--effort"),
+        ("--speed=1 a.png", "--effort"),
+        ("--quality=65-80 a.png", "--quality 65"),
+        ("--quality 0-80 a.png", "--quality 80"),
+        ("64 a.png", "-k 64"),
+        ("-O3 a.png", "always optimized"),
+        ("a.png --lossy=80", "--quality"),
+        ("a.png -W 480", "--resize 480x"),
+        ("a.png -resize 50%", "--resize"),
+        ("a.png -ordered-dither o8x8", "--dither ordered"),
+        ("a.png -despeckle", "use --despeckle"),
+        ("a.png --ignore-background", "is for 'quantize palette'"),
+        ("palette a.png --floyd", "--dither, is for 'quantize' and 'quantize sweep'"),
+        ("a.png --colours 8", "--colors"),
+    ],
+)
+def test_another_programs_option_is_answered_with_ours(cli, line, advice):
+    picture("a.png")
+    ran = cli(line)
+    assert (ran.status, ran.out, len(ran.err.splitlines())) == (2, "", 1)
+    assert advice in ran.err
+    assert list(contents(".")) == ["a.png"]
+
+
+@pytest.mark.parametrize("line", ["64 -fqk8 -j1 -o --nofs/", "-o b.png -- -O3", "-fk 8 ./-O3"])
+def test_values_and_files_that_look_like_such_options_are_taken(cli, line):
+    picture("64", format="png"), picture("-O3", format="png")
+    assert cli(line).status == 0
+
+
+def test_the_advice_names_only_our_options_and_answers_none_of_them():
+    ours = {flag for name in COMMANDS for option in options_of(name) for flag in option.flags}
+    assert not ours & set(" ".join(equivalents.ADVICE).split())
+    assert set(re.findall(r"(?<= )--?[a-z-]+", " ".join(equivalents.ADVICE.values()))) <= ours

@@ -9,22 +9,28 @@ from quantize.batch.planning.inputs import Plan, Task, input_of, is_file, tasks_
 from quantize.batch.settings import Settings
 from quantize.errors import QuantizeError
 from quantize.formats.files import already_exists, write_file
-from quantize.reports.page import Entry, page_of, read_entries
+from quantize.options import Options
+from quantize.reports.flags import flags_of
+from quantize.reports.page import Entry, link_to, page_of, read_page
 from quantize.reports.previews import PreviewSizes
+
+# The settings that the page states. The others are plain from its paths, or change no file.
+_SWITCHES = ("shared_palette", "in_place", "skip_if_larger")
 
 
 class Report:
     """The page of one run. Made before the work, to refuse a file that it may not replace."""
 
-    def __init__(self, path: Path, plan: Plan, settings: Settings) -> None:
-        self.thumbnail_side = PreviewSizes.for_batch(len(plan))
+    def __init__(self, path: Path, plan: Plan, settings: Settings, given: Options) -> None:
+        self.preview_sizes = PreviewSizes.for_batch(len(plan))
         self._path, self._force = path, settings.force
+        self._options = flags_of(given, **{name: getattr(settings, name) for name in _SWITCHES})
         self._known: dict[str, Entry] = {}
         if settings.force or not is_file(path):
             return
-        earlier = read_entries(path)
+        earlier, options = read_page(path)
         if not settings.skip_existing:
-            if not _could_be_the_same(earlier, plan):
+            if options != self._options or not _could_be_the_same(earlier, plan):
                 raise already_exists(path)
             return
         if not _is_continued(earlier, plan):
@@ -34,6 +40,9 @@ class Report:
         self._force, written = True, path.stat().st_mtime_ns
         for task in tasks_of(plan):
             if _is_current(entry := earlier.get(str(task.path), {}), task, written):
+                # A kept file may have been made with other options than the new page states.
+                if (made_with := entry.pop("options", options)) not in (None, self._options):
+                    entry["options"] = made_with
                 self._known[str(task.path)] = entry
 
     def knows(self, task: Task) -> bool:
@@ -46,9 +55,16 @@ class Report:
         with closing(outcomes):
             for outcome in outcomes:
                 known = self._known.get(str(outcome.input)) if outcome.skipped == EXISTS else None
-                entries.append(known or _entry(outcome))
+                entries.append((known or _entry(outcome)) | self._link(outcome))
                 yield outcome
-        write_file(self._path, page_of(entries), force=self._force)
+        write_file(self._path, page_of(entries, self._options), force=self._force)
+
+    def _link(self, outcome: Outcome) -> Entry:
+        output = outcome.output
+        is_kept = outcome.status == "done" or outcome.skipped == EXISTS
+        return (
+            {"link": link_to(output, self._path)} if is_kept and output and is_file(output) else {}
+        )
 
 
 def _could_be_the_same(earlier: dict[str, Entry], plan: Plan) -> bool:
@@ -92,7 +108,8 @@ def _entry(outcome: Outcome) -> Entry:
         entry.pop(name, None)
     if outcome.palette is not None:
         entry["palette"] = " ".join(outcome.palette.hex)
-        entry["thumbnails"] = outcome.thumbnails
         if outcome.skipped == EXISTS:
             del entry["skipped"]
+    if outcome.previews and "skipped" not in entry:
+        entry |= outcome.previews._asdict()
     return entry

@@ -87,7 +87,7 @@ def quantize_files(
 
     from quantize.batch.report import Report
 
-    page = Report(settings.report, plan, settings)
+    page = Report(settings.report, plan, settings, given)
     return page.record(_run(plan, settings, options, placement, progress, page))
 
 
@@ -109,9 +109,9 @@ def _run(
             return outcome_without_work(task, settings, needs_figures) or task
 
         plan = [settled(item) if isinstance(item, Task) else item for item in plan]
-        side = report.thumbnail_side if report else None
+        sizes = report.preview_sizes if report else None
         work = partial(
-            encode_in_place if settings.in_place else encode, options, settings.measure, side
+            encode_in_place if settings.in_place else encode, options, settings.measure, sizes
         )
         with closing(run_tasks(work, tasks_of(plan), workers, "quantize", progress)) as results:
             yield from _saved_in_order(plan, results, settings)

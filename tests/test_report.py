@@ -204,6 +204,7 @@ def write_page_of_version_1():
 def test_a_page_of_version_1_is_resumed():
     old = write_page_of_version_1()
     assert resume(["a.png", picture("b.png")]) == 1
+    assert resume(["a.png", "b.png"], k=3) == 0
     assert entries_of("r.html")[1] == old | {"link": "out/a.png"}
 
 

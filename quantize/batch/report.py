@@ -41,7 +41,10 @@ class Report:
         for task in tasks_of(plan):
             if _is_current(entry := earlier.get(str(task.path), {}), task, written):
                 # A kept file may have been made with other options than the new page states.
-                if (made_with := entry.pop("options", options)) not in (None, self._options):
+                # Those of an entry of version 1, which has no corner, are not known.
+                if (
+                    made_with := entry.pop("options", options)
+                ) != self._options and "corner" in entry:
                     entry["options"] = made_with
                 self._known[str(task.path)] = entry
 

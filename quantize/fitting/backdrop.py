@@ -178,7 +178,7 @@ def _fade(flat: Levels, blurred: Levels, border: Mask) -> Levels:
 
 def _is_shaded(pixels: Levels, color: Levels) -> Mask:
     """Whether a color may be the backdrop's, in shadow or a little unevenly lit."""
-    depth = pixels.sum(axis=2) / np.maximum(color.sum(axis=2), 1)
+    depth = pixels.sum(axis=-1) / np.maximum(color.sum(axis=-1), 1)
     change = _distance(pixels, color)
     has_hue = _distance(pixels, color * depth[..., None]) <= TOLERANCE + SHADOW_TINT * change
     is_shadow = has_hue & (depth >= DEEPEST_SHADOW) & (depth <= 1)
@@ -210,7 +210,7 @@ def _in_sight(seeds: Mask, is_open: Mask) -> Mask:
         starts = ~is_open
         starts[:, 0] = True
         runs = starts.cumsum().reshape(starts.shape)
-        return np.asarray(np.bincount(runs.ravel(), seeds.ravel())[runs] > 0) & is_open
+        return np.asarray(is_open & (np.bincount(runs.ravel(), seeds.ravel())[runs] > 0))
 
     return np.asarray(along_rows(seeds, is_open) | along_rows(seeds.T, is_open.T).T)
 
@@ -228,7 +228,8 @@ def _grown(found: Mask, behind: Levels, pixels: Levels, is_edge: Mask) -> Mask:
         behind[front] = behind[front + offsets[touches[is_next].argmax(axis=1)]]
         own = pixels[front] - behind[front]
         joins = np.abs(own).max(axis=1) <= RINGING
-        behind[front[joins]] += SHADOW_FOLLOWING * own[joins]
+        follows = joins & _is_shaded(pixels[front], behind[front])
+        behind[front[follows]] += SHADOW_FOLLOWING * own[follows]
         if step >= EDGE_REACH:
             joins |= _is_blend(own, pixels[front[:, None] + offsets] - behind[front, None])
         found.put(front[joins], True)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from quantize.color.pixels import Colors, bands
 from quantize.errors import QuantizeError
-from quantize.formats.buffers import shared_image
+from quantize.formats.buffers import drawing_on
 from quantize.formats.picture import Details, Header
 
 # Floats may lie this far outside 0..1, as resampling and color arithmetic leave them.
@@ -89,7 +89,8 @@ def copy_samples(samples: NDArray[Any], frame: Colors) -> None:
         levels = _to_bytes(samples[band])
         if channels in _UNPACKERS:
             mode, raw_mode = _UNPACKERS[channels]
-            shared_image(frame[band], mode).frombytes(np.ascontiguousarray(levels), "raw", raw_mode)
+            with drawing_on(frame[band], mode) as image:
+                image.frombytes(np.ascontiguousarray(levels), "raw", raw_mode)
         elif channels == 1:
             np.bitwise_or(levels * _GRAY_STEP, _BLACK, out=frame[band].view("<u4"))
         else:

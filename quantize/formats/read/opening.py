@@ -9,7 +9,6 @@ import re
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
@@ -17,7 +16,11 @@ from typing import IO, Any
 from PIL import Image
 
 from quantize.errors import QuantizeError
-from quantize.formats.pillow_internals import open_unlimited, open_webp_unlimited
+from quantize.formats.pillow_internals import (
+    open_jpeg_unlimited,
+    open_unlimited,
+    open_webp_unlimited,
+)
 from quantize.formats.read.png_frames import open_png
 from quantize.formats.read.signatures import bytes_at, format_at
 
@@ -113,19 +116,6 @@ def _plugin(name: str) -> Callable[[IO[bytes]], Image.Image]:
     return lambda file: getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")(file)
 
 
-@cache
-def _jpeg_class() -> Callable[[IO[bytes]], Image.Image]:
-    """Pillow's JPEG class reads only the first view of an MPO, which is the photo."""
-    from PIL.JpegImagePlugin import JpegImageFile
-
-    class JpegWithUnparsedExif(JpegImageFile):
-        def getexif(self) -> Image.Exif:
-            """Pillow would parse EXIF as it opens the file, and warn of any flaw in it."""
-            return Image.Exif()
-
-    return JpegWithUnparsedExif
-
-
 def _open_bmp(file: IO[bytes]) -> Image.Image:
     image = _plugin("Bmp")(file)
     image.info["icc_profile"] = bmp_profile(file)
@@ -184,7 +174,7 @@ def _png_icon(file: IO[bytes]) -> Image.Image | None:
 # How to open each format that `format_at` names.
 _OPENERS: dict[str | None, Callable[[IO[bytes]], Image.Image]] = {
     "PNG": open_png,
-    "JPEG": lambda file: _jpeg_class()(file),
+    "JPEG": open_jpeg_unlimited,
     "GIF": _plugin("Gif"),
     "WEBP": open_webp_unlimited,
     "TIFF": _plugin("Tiff"),

@@ -29,6 +29,17 @@ class TooIntricate(QuantizeError):
         )
 
 
+class FrameError(QuantizeError):
+    """One of the stills that were to be joined cannot be used. Its `number` counts from 0."""
+
+    def __init__(self, number: int, name: str, problem: str) -> None:
+        super().__init__(number, name, problem)
+        self.number, self.name, self.problem = number, name, problem
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.problem}"
+
+
 class WorkersLost(Exception):
     """No worker is left to finish the run."""
 

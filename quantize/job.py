@@ -1,8 +1,7 @@
 """Load what the options name, and the picture, and refuse what cannot work before any work."""
 
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +9,15 @@ from numpy.typing import NDArray
 from quantize.color.luma import LUMA
 from quantize.errors import OptionError, QuantizeError, naming
 from quantize.formats.palettes.builtin import PANEL
-from quantize.formats.picture import Header, ImageSource, Picture
+from quantize.formats.picture import Header, ImageSource, Picture, Source
 from quantize.formats.read.reading import read_picture
+from quantize.formats.read.sources import reader_of
 from quantize.formats.write.writing import FORMATS, default_format, with_binary_alpha
 from quantize.options import Compression, EffortName, FormatName, Options
 from quantize.palette import Palette
+
+if TYPE_CHECKING:
+    from quantize.formats.resize.geometry import Geometry
 
 TIGHTER: dict[EffortName, Compression] = {"fast": "normal", "normal": "tight", "best": "best"}
 
@@ -65,6 +68,13 @@ class Job:
         if options.dithers:  # The search would erase any other pattern, and knows no strength.
             return options.dither in ("diffusion", "floyd-steinberg") and options.strength == 1
         return options.palette is None
+
+    @property
+    def may_shimmer(self) -> bool:
+        """Whether noise in still areas is to be expected, or would show more than in the source."""
+        options = self.options
+        has_look = options.dithers or options.shapes_regions or options.recolor is not None
+        return len(self.picture.pixels) > 1 and (has_look or self.picture.details.is_video)
 
     def with_k(self, k: int) -> "Job":
         return replace(self, options=self.options.with_k(k))
@@ -117,6 +127,7 @@ def checked(options: ResolvedOptions) -> ResolvedOptions:
     if options.format:
         format = FORMATS[options.format]
         format.check_count(options.max_entries)
+        format.check_rate(options.timing.fps)
         alphas = [alpha for *_, alpha in options.keep]
         # A format with on-or-off alpha rounds that of a given palette, but a kept color is exact.
         if options.palette is not None and format.alpha != "binary":
@@ -128,11 +139,12 @@ def checked(options: ResolvedOptions) -> ResolvedOptions:
     return options
 
 
-def read_job(source: ImageSource, options: ResolvedOptions) -> Job:
-    picture, options = _read(source, options)
+def read_job(source: Source, options: ResolvedOptions) -> Job:
+    with reader_of(source, options) as reader:
+        name = _format_for(reader.header, options)
+        picture = reader.read()
     frames, height, width, _ = picture.pixels.shape
-    name = _format_for(Header(width, height, frames, picture.details.source_format), options)
-    format = FORMATS[name]
+    options, format = _with_fitting_mask(options, reader.geometry, width, height), FORMATS[name]
 
     if format.alpha == "binary" and options.palette is not None:
         entries = with_binary_alpha(
@@ -158,33 +170,28 @@ def read_job(source: ImageSource, options: ResolvedOptions) -> Job:
     return Job(picture, options, name, options.quality is not None or options.max_size is not None)
 
 
-def _read(source: ImageSource, options: ResolvedOptions) -> tuple[Picture, ResolvedOptions]:
-    """The picture at the size that was asked for, and the options with a mask of that size."""
+def _with_fitting_mask(
+    options: ResolvedOptions, geometry: "Geometry | None", width: int, height: int
+) -> ResolvedOptions:
+    """The options with a mask of the size that the picture has, once it is resized."""
     mask, was = options.mask, ""
-    if (scaling := options.scaling) is None:
-        picture = read_picture(source, options.max_pixels)
-    else:
-        from quantize.formats.read.resized import read_resized
+    if mask is not None and geometry is not None and not geometry.changes_nothing:
         from quantize.formats.resize.resampling import resize_weights
 
-        check = partial(_format_for, options=options)
-        picture, geometry = read_resized(source, scaling, options.max_pixels, check)
-        if not geometry.changes_nothing:
-            was = "{}×{}, resized to ".format(*geometry.source_size)
-            if mask is not None and mask.shape[::-1] == geometry.source_size:
-                mask = _normalized(resize_weights(mask, geometry), " in the part that is kept")
-    _, height, width, _ = picture.pixels.shape
+        was = "{}×{}, resized to ".format(*geometry.source_size)
+        if mask.shape[::-1] == geometry.source_size:
+            mask = _normalized(resize_weights(mask, geometry), " in the part that is kept")
     if mask is not None and mask.shape != (height, width):
         raise QuantizeError(
             f"the mask is {mask.shape[1]}×{mask.shape[0]} but the image is "
             f"{was}{width}×{height}; give a mask of the same size"
         )
-    return picture, options if mask is options.mask else replace(options, mask=mask)
+    return options if mask is options.mask else replace(options, mask=mask)
 
 
 def _format_for(header: Header, options: ResolvedOptions) -> FormatName:
     """The output's format, which must hold the colors, the frames and the size."""
-    name = options.format or default_format(header.source_format, header.frames)
+    name = options.format or default_format(header.source_format, header.frames, header.is_footage)
     if not options.format:
         checked(replace(options, format=name))
     FORMATS[name].check_picture(header.frames, header.width, header.height, has_alpha=False)

@@ -9,6 +9,7 @@ import math
 import os
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias, TypedDict, get_args
@@ -24,6 +25,7 @@ ColorSpec = str | Sequence[float]  # Text, or three or four numbers.
 PaletteSpec: TypeAlias = "Palette | ImageSource | Iterable[ColorSpec]"
 SizeSpec = str | tuple[int | None, int | None]  # "800x480", "800x", "x480" or "50%"; or a pair.
 OutlineSpec = bool | str | os.PathLike[str]  # Whether to shape regions for it; or also its file.
+TrimSpec = str | tuple[float | None, float | None]  # "1.5:4", "1.5:" or ":4"; or a pair.
 SpaceName = Literal["perceptual", "srgb", "lab", "mahalanobis"]
 EffortName = Literal["fast", "normal", "best"]
 # How hard a file is compressed: as the effort says, or "tight" when size is the aim.
@@ -37,6 +39,12 @@ MAX_COLORS = 4096
 # The cap on a budget's search when no k is given: the most that an indexed file holds.
 DEFAULT_BUDGET_COLORS = 256
 DEFAULT_MAX_PIXELS = 500_000_000
+# Frames a second for stills, pages and arrays, which have no timing.
+DEFAULT_FPS = 10
+# The most that is kept of a video unless a rate is given. It is four ticks of a GIF.
+MAX_VIDEO_FPS = 25
+# The range of a given rate. Browsers take a delay of 10 ms or less for 100.
+MIN_FPS, MAX_FPS = 0.01, 90
 
 DITHERED_SVG = "SVG holds shapes, and a dither has none; leave it out, or use PNG"
 
@@ -65,6 +73,8 @@ class Keywords(TypedDict, total=False):
     recolor: PaletteSpec | None
     resize: SizeSpec | None
     fit: FitName | None
+    fps: float | None
+    trim: TrimSpec | None
     format: FormatName | None
     jobs: int | None
     max_pixels: int
@@ -77,6 +87,14 @@ class Scaling(NamedTuple):
     width: int | None = None
     height: int | None = None
     covers: bool = False  # Crop to exactly both sides.
+
+
+class Timing(NamedTuple):
+    """What `fps` and `trim` ask for."""
+
+    fps: float | None = None
+    start: float = 0.0  # In seconds.
+    end: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -102,6 +120,8 @@ class Options:
     recolor: PaletteSpec | None = None
     resize: SizeSpec | None = None
     fit: FitName | None = None
+    fps: float | None = None
+    trim: TrimSpec | None = None
     format: FormatName | None = None
     jobs: int | None = None
     max_pixels: int = DEFAULT_MAX_PIXELS
@@ -166,6 +186,11 @@ class Options:
         return None if self.resize is None else _parse_scaling(self.resize, self.fit == "cover")
 
     @property
+    def timing(self) -> Timing:
+        fps = None if self.fps is None else float(self.fps)
+        return Timing(fps) if self.trim is None else Timing(fps, *_parse_trim(self.trim))
+
+    @property
     def color_count(self) -> int:
         """The number of colors to fit; under a budget or `auto`, the most to try."""
         if self.k is not None and self.k != "auto":
@@ -199,6 +224,9 @@ class Options:
         _check_number("max-error", self.max_error, math.inf)
         _check_number("dither-strength", self.dither_strength, 1)
         _check_number("smooth", self.smooth, 1)
+        _check_number("fps", self.fps, MAX_FPS, MIN_FPS)
+        if self.trim is not None:
+            _parse_trim(self.trim)
         if self.max_size is not None:
             parse_size(self.max_size)
         if not isinstance(self.outline, bool | None):
@@ -286,15 +314,28 @@ def _parse_scaling(spec: SizeSpec, covers: bool) -> Scaling:
     )
 
 
+def _parse_trim(spec: TrimSpec) -> tuple[float, float]:
+    ends = spec.split(":") if isinstance(spec, str) else spec
+    with suppress(TypeError, ValueError):
+        first, last = (None if end is None or not str(end).strip() else float(end) for end in ends)
+        start, end = first or 0.0, math.inf if last is None else last
+        if 0 <= start < end and (first, last) != (None, None):
+            return start, end
+    raise OptionError(
+        "trim must be a start and a later end in seconds, such as 2:5.5, 2: or :5.5, "
+        f"not {quoted(spec)}"
+    )
+
+
 def _check_whole(name: str, value: Any, low: int, high: float = math.inf, more: str = "") -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
         raise OptionError(f"{name} must be a whole number {span}{more}, not {value!r}")
 
 
-def _check_number(name: str, value: Any, high: float) -> None:
-    if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= high):
-        span = "of at least 0" if high == math.inf else f"from 0 to {high}"
+def _check_number(name: str, value: Any, high: float, low: float = 0) -> None:
+    if value is not None and not (isinstance(value, Real) and low <= float(value) <= high):
+        span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
         raise OptionError(f"{name} must be a number {span}, not {value!r}")
 
 

@@ -14,11 +14,11 @@ from PIL.JpegImagePlugin import JpegImageFile
 from scenes import badge, distinct, photo
 
 from quantize import QuantizeError, extract_palette, quantize, sweep
-from quantize.formats.read.resized import probe_resized, read_resized
+from quantize.formats.read.sources import reader_of
 from quantize.formats.resize import resampling
 from quantize.jit import threads
 from quantize.job import read_job, resolve
-from quantize.options import DEFAULT_MAX_PIXELS, Options
+from quantize.options import Options
 from quantize.reports.previews import PreviewSizes, make_previews
 
 LANCZOS = Image.Resampling.LANCZOS
@@ -27,8 +27,8 @@ sides = st.integers(1, 40)
 
 
 def resized(source, resize, fit=None):
-    scaling = Options(resize=resize, fit=fit).scaling
-    return read_resized(source, scaling, DEFAULT_MAX_PIXELS)[0]
+    with reader_of(source, Options(resize=resize, fit=fit)) as reader:
+        return reader.read()
 
 
 def frame(source, resize, fit=None):
@@ -111,7 +111,8 @@ def test_cover_at_full_scale_is_a_plain_crop():
 def test_sizes_apply_to_the_upright_picture(format, orientation):
     source = saved(noise(30, 50, 3), format, exif=exif(orientation))
     assert np.array_equal(frame(source, "17x"), frame(read(source).pixels, "17x"))
-    header, is_changed = probe_resized(source, Options(resize="30x").scaling, 10**6)
+    with reader_of(source, Options(resize="30x")) as reader:
+        header, is_changed = reader.header, not reader.geometry.changes_nothing
     assert (header.height, is_changed) == ((50, False) if orientation > 4 else (18, True))
 
 

@@ -15,7 +15,7 @@ from quantize.errors import OptionError, QuantizeError, naming
 from quantize.fitting.choose import choose_colors, histogram_for
 from quantize.fitting.histogram import Histogram
 from quantize.fitting.merging import MergedHistogram
-from quantize.formats.picture import ImageSource
+from quantize.formats.picture import ImageSource, Source
 from quantize.jit import threads
 from quantize.job import Job, ResolvedOptions, read_job, resolve
 from quantize.mapping.nearest import Matcher
@@ -60,7 +60,7 @@ def extract_palette(
 
 
 def survey(
-    source: ImageSource, options: ResolvedOptions, ignore_background: bool = False
+    source: Source, options: ResolvedOptions, ignore_background: bool = False
 ) -> MergedHistogram:
     """The colors of one image, to be merged with those of others."""
     with threads.limit(options.jobs):

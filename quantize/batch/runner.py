@@ -18,6 +18,7 @@ from quantize.batch.planning.safety import option_files
 from quantize.batch.saving import mismatch, outcome_without_work, save
 from quantize.batch.settings import Settings, check_known_colors, named_path, resume_advice
 from quantize.batch.work import Encoded, encode, encode_in_place
+from quantize.errors import OptionError
 from quantize.formats.files import holds_other, write_file
 from quantize.jit.threads import interruptible
 from quantize.job import ResolvedOptions, resolve
@@ -43,6 +44,7 @@ def quantize_files(
     skip_if_larger: bool = False,
     recursive: bool = False,
     shared_palette: bool = False,
+    animate: bool = False,
     scheduler: str | None = None,
     executor: Executor | None = None,
     processes: bool = False,
@@ -53,11 +55,14 @@ def quantize_files(
 ) -> Generator[Outcome, None, None]:
     """Quantize files and folders, yielding an `Outcome` for each file in input order.
 
+    With `animate`, they are joined in natural order (2 before 10) into one animation.
     Other keywords are those of `quantize`. The call itself checks them and plans the outputs,
     raising `OptionError` on a mistake; the work is done as the result is iterated.
     Files are written only during the iteration, so none appears after it is stopped.
     """
     inputs = as_paths(paths)
+    if animate and not inputs:
+        raise OptionError("animate has no inputs to join; give files or a folder")
     if output is None and inputs == [STREAM] and not in_place:
         output = STREAM
     given = Options.of(k=k, **keywords)
@@ -73,6 +78,7 @@ def quantize_files(
         skip_if_larger=skip_if_larger,
         recursive=recursive,
         shared_palette=shared_palette,
+        animate=animate,
         measure=measure,
     )
     given = replace(given, format=output_format(inputs, settings, given))

@@ -57,6 +57,7 @@ class Settings:
     skip_if_larger: bool = False
     recursive: bool = False
     shared_palette: bool = False
+    animate: bool = False
     measure: bool = True
 
     def check(self, options: Options) -> None:
@@ -69,6 +70,12 @@ class Settings:
             ),
             "in-place replaces the files that skip-existing keeps; give one of them": (
                 self.in_place and self.skip_existing
+            ),
+            "animate makes one new file of all the inputs; leave out in-place": (
+                self.in_place and self.animate
+            ),
+            "in-place would drop more frames on every run; with fps or trim, give an output": (
+                self.in_place and (options.fps is not None or options.trim is not None)
             ),
             "in-place replaces originals; give k, palette, or a budget such as quality": (
                 self.in_place

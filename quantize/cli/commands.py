@@ -19,6 +19,8 @@ _REDUCE = Command(
     \b
       quantize shot.png --quality 80                 the smallest that looks right
       quantize photo.jpg -k 8                        a poster, as photo-k8.png
+      quantize clip.mp4 --resize 480x --quality 80   a small GIF of a video
+      quantize frames --animate --fps 12             a GIF of a folder of stills
       quantize photos -r -k 8 --report report.html   a tree, into photos-k8/
 
     Two more commands, each with its own --help:
@@ -32,6 +34,7 @@ _REDUCE = Command(
         "Colors": [p.QUALITY, p.COLORS, *p.BUDGETS, *p.GIVEN_COLORS],
         "Fit": p.FIT,
         "Look": [*p.SIZE, *p.LOOK],
+        "Animation": [p.ANIMATE, *p.TIMING],
         "Output": [p.OUTPUT, p.IN_PLACE, p.FORMAT, *p.EXTRAS, p.FORCE, *p.SKIPS],
         "Batch": [p.RECURSIVE, p.SHARED_PALETTE, p.JOBS, p.SCHEDULER],
         "Other": [*p.OTHER, p.VERSION],
@@ -51,6 +54,7 @@ _PALETTE = Command(
     {
         "Colors": [p.COLORS, *p.GIVEN_COLORS],
         "Fit": [p.IGNORE_BACKGROUND, *p.FIT, *p.SIZE],
+        "Animation": p.TIMING,
         "Output": [p.PALETTE_OUTPUT, p.FORCE],
         "Batch": [p.RECURSIVE, p.JOBS, p.SCHEDULER],
         "Other": p.OTHER,
@@ -70,6 +74,7 @@ _SWEEP = Command(
         "Colors": [p.COUNTS, *p.GIVEN_COLORS],
         "Fit": p.FIT,
         "Look": [*p.SIZE, *p.LOOK],
+        "Animation": p.TIMING,
         "Output": [p.SHEET_OUTPUT, p.FORMAT, p.FORCE],
         "Batch": [p.JOBS],
         "Other": p.OTHER,

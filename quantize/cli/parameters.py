@@ -8,7 +8,9 @@ from typing import Any, get_args
 from quantize.options import (
     DEFAULT_BUDGET_COLORS,
     DEFAULT_COLORS,
+    DEFAULT_FPS,
     MAX_COLORS,
+    MAX_VIDEO_FPS,
     DitherName,
     EffortName,
     FormatName,
@@ -44,17 +46,19 @@ INPUTS = Parameter("INPUT...", list[str], name="inputs")
 INPUT = Parameter("INPUT", str, name="input")
 
 COLORS = Parameter("-k --colors N|auto", str,
-    f"The number of colors, 1 to {MAX_COLORS}; auto takes the elbow.  [default: {DEFAULT_COLORS}]",
+    f"The number of colors, 1 to {MAX_COLORS}. auto takes a graphic's own inks, and for a photo "
+    f"a poster's few: 6 or more, where the error stops falling fast.  [default: {DEFAULT_COLORS}]",
     name="k")
 COUNTS = Parameter("-k --colors LIST", str,
     "The numbers of colors to compare, such as 4,8,16 or 2-12.", name="counts")
 QUALITY = Parameter("--quality Q", float,
-    "The smallest file that scores at least Q. 90 looks like the original, 80 differs only when "
-    f"enlarged, and 70 shows faint grain. -k is the cap, or {DEFAULT_BUDGET_COLORS}. "
+    "The smallest file that scores at least Q, such as 80. 90 looks like the original, 80 differs "
+    f"only when enlarged, and 70 shows faint grain. -k is the cap, or {DEFAULT_BUDGET_COLORS}. "
     "A photo without transparency is still smaller as JPEG or AVIF.")
 BUDGETS = [
     Parameter("--max-size SIZE", str, "The best score whose file fits, such as 200KB."),
-    Parameter("--max-error E", float, "The fewest colors with delta_e at most E."),
+    Parameter("--max-error E", float,
+        "The fewest colors with a mean error (delta_e) of at most E, such as 2."),
 ]
 GIVEN_COLORS = [
     Parameter("--palette SPEC", str,
@@ -83,6 +87,15 @@ SIZE = [
     Parameter("--resize WxH|Wx|xH|N%", str, "Scale the image before anything else."),
     Parameter("--fit HOW", str,
         "inside keeps the whole image within WxH; cover crops to exactly that.  [default: inside]"),
+]
+
+ANIMATE = Parameter("--animate", bool,
+    "Join the inputs, in natural order (2 before 10), into one animation.")
+TIMING = [
+    Parameter("--fps N", float,
+        f"Frames a second, such as 12.  [default: a video's own, up to {MAX_VIDEO_FPS}; "
+        f"{DEFAULT_FPS} for stills]"),
+    Parameter("--trim START:END", str, "Take only these seconds, such as 2:5.5, 2: or :5.5."),
 ]
 
 LOOK = [
@@ -130,7 +143,8 @@ OTHER = [
     Parameter("--json", bool, "Print results as JSON, one object a line."),
     Parameter("-q --quiet", bool, "Print only errors, and results that go to no file."),
     Parameter("--max-pixels N", int,
-        "Refuse an input with more pixels over all its frames.", default=Options.max_pixels),
+        "Refuse an input with more pixels over all the frames that are kept.",
+        default=Options.max_pixels),
 ]
 VERSION = Parameter("--version", bool, "Show the version and exit.")
 # fmt: on

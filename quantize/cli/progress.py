@@ -3,11 +3,12 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from shutil import get_terminal_size
 
 from quantize import jit
 from quantize.cli.terminal import ERASE_LINE, FAINT, has_color, say, styled
+from quantize.progress import listening
 
 # The least time between two drawings of the bar: faster than the eye reads, and cheap.
 REDRAW_SECONDS = 0.1
@@ -17,25 +18,37 @@ COMPILING = "Compiling for this machine; later runs will not wait for this."
 
 
 class Bar:
-    """A progress callback that draws one line with the count, the rate and the time left."""
+    """Draws one line with the count, the rate and the time left: of files, or of one's frames."""
 
     def __init__(self) -> None:
         self._started = self._drawn = 0.0
+        self._stage, self._first, self._latest, self._counts_files = "", 0, 0, False
 
     def __call__(self, stage: str, finished: int, total: int) -> None:
+        """The progress callback of a batch."""
+        self._counts_files = total > 1
+        if self._counts_files:
+            self._update(stage, finished, total, "files")
+
+    def frames(self, stage: str, finished: int, total: int | None) -> None:
+        """The listener to the work on one input."""
+        if not self._counts_files and total and total > 1:
+            self._update(stage, finished, total, "frames")
+
+    def _update(self, stage: str, finished: int, total: int, unit: str) -> None:
         now = time.monotonic()
-        if finished == 0:
-            self._started = now
+        is_new = stage != self._stage or finished < self._latest  # A stage may be run again.
+        self._latest = finished
+        if is_new:
+            self._stage, self._first, self._started = stage, finished, now
         elif now - self._drawn < REDRAW_SECONDS:
-            return
-        if total < 2:
             return
         self._drawn = now
         figures = f"{finished:,}/{total:,}"
-        if finished:
-            rate = finished / (now - self._started)
+        if finished > self._first:
+            rate = (finished - self._first) / (now - self._started)
             minutes, seconds = divmod(round((total - finished) / rate), 60)
-            figures += f"  {rate:,.1f} files/s  {minutes}:{seconds:02} left"
+            figures += f"  {rate:,.1f} {unit}/s  {minutes}:{seconds:02} left"
         # A line that wraps cannot be erased, so the bar shrinks on a narrow terminal.
         room = get_terminal_size().columns - len(f"{stage}    {figures} ")
         width = max(0, min(BAR_WIDTH, room))
@@ -63,7 +76,8 @@ def showing_progress(quiet: bool) -> Iterator[Bar | None]:
     bar = Bar() if has_color(sys.stderr) else None
     jit.on_compile.append(announce)
     try:
-        yield bar
+        with listening(bar.frames) if bar else nullcontext():
+            yield bar
     finally:
         jit.on_compile.remove(announce)
         if bar:

@@ -38,7 +38,7 @@ MAX_SWATCHES = 256
 
 
 def run(inputs: list[str], output: str | None, json: bool, quiet: bool, **keywords: Any) -> bool:
-    many = is_many(as_paths(inputs))
+    many = is_many(as_paths(inputs), keywords["animate"])
     streams_image = inputs == ["-"] if output is None else is_standard_output(output)
     streams_image &= not keywords["in_place"]  # The library refuses that, with the right reason.
     if streams_image and json:
@@ -68,6 +68,8 @@ def run(inputs: list[str], output: str | None, json: bool, quiet: bool, **keywor
             with closing(outcomes):
                 for outcome in outcomes:
                     tally.add(outcome)
+                    if bar and not many:
+                        bar.erase()
                     if outcome.data is not None:
                         sys.stdout.buffer.write(outcome.data)
                         sys.stdout.buffer.flush()
@@ -108,7 +110,11 @@ class _Tally:
             self.folders.add(outcome.output.parts[:-1])
             self.before += outcome.bytes_in
             self.after += outcome.bytes_out
-            self.grown += outcome.bytes_out > outcome.bytes_in
+            # A GIF is expected to be larger than the video that it was made of.
+            is_converted = (
+                outcome.frames or 1
+            ) > 1 and outcome.input.suffix != outcome.output.suffix
+            self.grown += outcome.bytes_out > outcome.bytes_in and not is_converted
 
     def summary(self) -> str:
         counts = [f"{self.statuses[name]:,} {name}" for name in ("done", "skipped", "failed")]

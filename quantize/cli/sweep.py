@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from quantize.batch.outcome import Outcome
-from quantize.batch.planning.inputs import as_paths, read_source
+from quantize.batch.planning.inputs import Contents, as_paths, read_source
 from quantize.batch.planning.safety import Protected, Write, check_writes, option_files
 from quantize.batch.settings import named_path
 from quantize.cli.progress import showing_progress
@@ -69,7 +69,7 @@ def run(
     return True
 
 
-def _sweep(source: Path | bytes, counts: list[int] | None, keywords: dict[str, Any]) -> Sweep:
+def _sweep(source: Contents, counts: list[int] | None, keywords: dict[str, Any]) -> Sweep:
     with open_file(source) as file:  # Given a path, `sweep` would name it in errors, as `run` does.
         return sweep(file, counts, **keywords)
 

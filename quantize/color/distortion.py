@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from quantize.color.frames import RUN_PIXELS, release
 from quantize.color.pixels import CHUNK, Colors, Indices, for_each_chunk, pack
 from quantize.color.spaces import named_space
 from quantize.engine.lloyd import residuals
@@ -26,6 +27,8 @@ def measure(pixels: Colors, indices: Indices, palette: Colors, has_alpha: bool) 
         squares = residuals(srgb.points(source), srgb_rows, labels)
         distances = np.sqrt(residuals(oklab.points(source), oklab_rows, labels))
         sums[chunk.start // CHUNK] = squares.sum(dtype=np.float64), distances.sum()
+        if chunk.start % RUN_PIXELS < CHUNK:
+            release(pixels)
 
     for_each_chunk(len(packed), work)
     mse, distance = sums.sum(axis=0) / len(packed)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
+from quantize.color.frames import changed
 from quantize.color.pixels import Colors, bands, settle_alpha
 from quantize.color.srgb import from_srgb, to_srgb
 
@@ -25,10 +26,13 @@ TABLE_SIDE = 33
 
 def fit_tones(pixels: Colors) -> Colors:
     """The (frames, H, W, 4) pixels as a panel can show them. A pure color becomes its ink."""
-    fitted = np.empty_like(pixels)
-    for frame, target in zip(pixels, fitted, strict=True):
-        for band in bands(*frame.shape[:2]):
-            target[band] = Image.fromarray(frame[band]).filter(_table())
+    return changed(pixels, _fitted)
+
+
+def _fitted(frame: Colors) -> Colors:
+    fitted = np.empty_like(frame)
+    for band in bands(*frame.shape[:2]):
+        fitted[band] = np.asarray(Image.fromarray(frame[band]).filter(_table()))
     settle_alpha(fitted)
     return fitted
 

@@ -7,6 +7,7 @@ score is a weighted sum of the means and 4-norms of those maps.
 The two finest scales are done tile by tile, so only the third, a 16th of the pixels, is held.
 """
 
+import itertools
 from functools import partial
 from statistics import fmean
 from typing import Any
@@ -15,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize.color.blur import RADIUS, blur
+from quantize.color.frames import release
 from quantize.color.pixels import Colors, Indices, pack
 from quantize.color.spaces import OPSIN_BIAS, OPSIN_TO_YXB, RGB_TO_OPSIN, cube_root, mix
 from quantize.color.srgb import light_of
@@ -29,6 +31,7 @@ from quantize.jit import (
     lanes,
 )
 from quantize.jit.threads import run_slices
+from quantize.progress import report
 
 # The published weights. For X, Y and B, a row a scale from the finest: the means of the three maps,
 # then their 4-norms.
@@ -90,7 +93,7 @@ def score(pixels: Colors, indices: Indices, palette: Colors, has_alpha: bool) ->
         return None
     sources, entries = pack(pixels).reshape(indices.shape), pack(palette)
     backgrounds = BACKGROUNDS if has_alpha else BACKGROUNDS[:1]
-    scores = [0.0] * len(indices)
+    scores, finished = [0.0] * len(indices), itertools.count(1)
 
     def run(first: int, last: int) -> None:
         for frame in range(first, last):
@@ -98,6 +101,8 @@ def score(pixels: Colors, indices: Indices, palette: Colors, has_alpha: bool) ->
                 _score_frame(sources[frame], indices[frame], entries, background)
                 for background in backgrounds
             )
+            release(pixels)
+            report("scoring", next(finished), len(indices))
 
     run_slices(run, len(indices))
     return fmean(scores)

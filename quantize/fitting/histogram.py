@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quantize.color.pixels import CLEAR, HASH_FACTOR, Colors, contrast, is_opaque, pack
+from quantize.color.frames import runs_of
+from quantize.color.pixels import CLEAR, HASH_FACTOR, Colors, contrast, is_opaque, pack, words
 from quantize.engine.points import load_block
 from quantize.jit import (
     LANES,
@@ -30,6 +31,8 @@ from quantize.jit.threads import run_slices
 
 # A large picture gets at least one sample in this many pixels, so that small things are seen.
 SPARSEST = 128
+# An animation gets no more than this many on that account, since its small things last for frames.
+MAX_SPARSE_SAMPLES = 1 << 18
 # Samples of flat areas say little. When they are most, sampling gets denser, up to this many.
 MAX_SAMPLES = 1 << 20
 # With more than this share of samples in flat areas, it pays to list each color only once.
@@ -88,17 +91,18 @@ def histogram_of(
     It holds every color, or else more than `count` of them, so a palette can always be filled.
     """
     count += has_alpha  # Clear may be one of them, and need not count toward the palette.
-    present = _distinct_colors(pack(pixels), count, has_alpha)
+    present = _distinct_colors(pixels, count, has_alpha)
     thinning = -(-(pixels.size // 4) // MAX_POSITIONS)
-    packed, width = pack(pixels[:, ::thinning]), pixels.shape[2]
+    pixels, size = np.ascontiguousarray(pixels[:, ::thinning]), pixels[:, ::thinning].size // 4
     mask = None if mask is None else mask[::thinning]
 
-    wanted = min(max(samples, len(packed) // SPARSEST), len(packed))
-    colors, weights, positions = _sample(packed, width, wanted, mask, present)
+    sparse = size // SPARSEST if len(pixels) == 1 else min(size // SPARSEST, MAX_SPARSE_SAMPLES)
+    wanted = min(max(samples, sparse), size)
+    colors, weights, positions = _sample(pixels, wanted, mask, present)
     flats = int(np.count_nonzero(weights[FLAT]))
-    denser = min(wanted * samples // max(wanted - flats, 1), MAX_SAMPLES, len(packed))
+    denser = min(wanted * samples // max(wanted - flats, 1), MAX_SAMPLES, size)
     if denser > 2 * wanted:
-        colors, weights, positions = _sample(packed, width, denser, mask, present)
+        colors, weights, positions = _sample(pixels, denser, mask, present)
     if flats > wanted * MERGED_FLAT_SHARE:
         colors, weights, positions = _merged(colors, weights, positions)
     return Histogram(colors, weights, present if len(present) <= count else None, positions)
@@ -112,22 +116,27 @@ def _merged(colors: Ints1, weights: Floats2, positions: Ints1) -> tuple[Ints1, F
     return found[0, :count], np.ascontiguousarray(sums[:count].T, np.float32), found[1, :count]
 
 
-def _distinct_colors(packed: Ints1, most: int, has_alpha: bool) -> Ints1:
+def _distinct_colors(pixels: Colors, most: int, has_alpha: bool) -> Ints1:
     """Every color, if there are at most `most`. Else more than `most` of them, which include
     clear and an opaque one if the picture has such."""
     found = np.empty(most + 1, np.int32)
     slots = np.full(1 << (8 * most).bit_length(), -1, np.int32)
-    count = _first_distinct(packed, slots, found)
+    count = 0
+    for run in runs_of(pixels):
+        if (count := _first_distinct(pack(pixels[run]), slots, count, found)) > most:
+            break
     if count <= most or not has_alpha:
         return found[:count]
-    by_alpha = packed.view(np.uint32)
-    return np.append(found, np.array([by_alpha.min(), by_alpha.max()]).view(np.int32))
+    by_alpha = (words(pixels[run]) for run in runs_of(pixels))
+    extremes = np.array([(it.min(), it.max()) for it in by_alpha])
+    return np.append(found, np.array([extremes.min(), extremes.max()]).view(np.int32))
 
 
 def _sample(
-    packed: Ints1, width: int, count: int, mask: NDArray[Any] | None, present: Ints1
+    pixels: Colors, count: int, mask: NDArray[Any] | None, present: Ints1
 ) -> tuple[Ints1, Floats2, Ints1]:
     """The colors, weights and places of `count` pixels, then a trace of each in `present`."""
+    packed, (_, height, width, _) = pack(pixels), pixels.shape
     if count == len(packed):
         positions = np.arange(count, dtype=np.float64)
     elif mask is None:
@@ -142,11 +151,13 @@ def _sample(
     total = count + len(present)
     colors = np.empty(total + LANES, np.int32)
     weights = np.empty((4, len(colors)), np.float32)
-    run_slices(
-        partial(_weigh, packed, places[:count], offsets, len(packed) / count, colors, weights),
-        -(-count // LANES),
-        SAMPLE_GRAIN,
-    )
+    weigh = partial(_weigh, packed, places[:count], offsets, len(packed) / count, colors, weights)
+    firsts = places[:count:LANES]  # Of each block. They are in order.
+    for run in runs_of(pixels):
+        start, stop = firsts.searchsorted(
+            [it * height * width for it in (run.start, run.stop)]
+        ).tolist()
+        run_slices(partial(weigh, start), stop - start, SAMPLE_GRAIN)
     if mask is not None and count == len(packed):
         weights[:, :count] *= np.resize(np.maximum(mask / mask.mean(), TRACE), count)
     colors[count:total], weights[:FLAT, count:total], weights[FLAT:, count:total] = (
@@ -174,10 +185,11 @@ def _weigh(
     weight: float,
     colors: Ints1,  # out
     weights: Floats2,  # out
+    skipped: int,  # The blocks before the one that `start` and `stop` count from.
     start: int,
     stop: int,
 ) -> None:
-    for first in range(start * LANES, stop * LANES, LANES):
+    for first in range((skipped + start) * LANES, (skipped + stop) * LANES, LANES):
         position = load_block(positions, first // LANES)
         own = lanes.gather(position, packed)
         near, far, isolation = lanes.full(0.0), lanes.full(0.0), lanes.full(np.inf)
@@ -226,9 +238,8 @@ def _merge_repeats(
 
 
 @kernel
-def _first_distinct(packed: Ints1, slots: Ints1, found: Ints1) -> int:
-    """Fill `found` through a hash table of its positions, and return how many there are."""
-    count = 0
+def _first_distinct(packed: Ints1, slots: Ints1, count: int, found: Ints1) -> int:
+    """Add to the `count` in `found`, through a hash table of its positions, and return that."""
     for position in range(packed.shape[0]):
         color = packed[position]
         if position and color == packed[position - 1]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from quantize.color.frames import frames_of
 from quantize.color.pixels import Colors, empty_indices, is_opaque, pack, words
 from quantize.color.spaces import Space
 from quantize.engine.lloyd import residuals
@@ -88,7 +89,7 @@ def make_poster(job: Job, histogram: Histogram) -> Mapped:
         palette = _refitted(palette, shaper, [(canvases[it], sketches[it]) for it in numbers])
 
     indices, field = empty_indices(pixels.shape[:3], len(palette.colors)), sketches[0]
-    for number, frame in enumerate(pixels):
+    for number, frame in frames_of(pixels, "mapping"):
         canvas = canvases.get(number) or Canvas(frame, has_alpha)
         if number:
             field = shaper.sketch(canvas, palette.colors, field.labels)

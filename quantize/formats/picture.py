@@ -3,26 +3,31 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import IO, Any, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from numpy.typing import NDArray
 from PIL import Image
 
 from quantize.color.pixels import Colors
 from quantize.errors import QuantizeError
-from quantize.options import FormatName
+from quantize.options import DEFAULT_FPS, FormatName
+
+if TYPE_CHECKING:
+    from quantize.formats.read.opening import OpenFile
 
 ImageSource: TypeAlias = (
     "str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Image.Image "
-    "| NDArray[Any]"
+    "| NDArray[Any] | OpenFile"
 )
+Source: TypeAlias = "ImageSource | Iterable[ImageSource]"  # Several are an animation's frames.
 Dpi: TypeAlias = tuple[float, float]  # Across and down.
 
 # The most colors that an indexed file holds.
 MAX_INDEXED_COLORS = 256
 # Milliseconds a frame when pages or arrays, which have no timing, become an animation.
-DEFAULT_DURATION = 100.0
+DEFAULT_DURATION = 1000 / DEFAULT_FPS
 # Milliseconds in a unit of a GIF's delays.
 GIF_TICK = 10
 
@@ -35,6 +40,7 @@ class Details:
     dpi: Dpi | None = None
     durations: tuple[float, ...] | None = None  # Milliseconds, one for each frame.
     plays: int = 0  # How many times an animation runs; 0 is forever.
+    is_video: bool = False  # Whether still areas have the noise of a camera or a codec.
 
     def timing(self, frames: int) -> tuple[float, ...]:
         return self.durations or (DEFAULT_DURATION,) * frames
@@ -57,6 +63,7 @@ class Header:
     height: int
     frames: int
     source_format: FormatName | None
+    is_footage: bool = False  # Whether it is a video, or stills that were joined.
 
     def check_page(self, place: int, size: tuple[int, int]) -> None:
         """Refuse a page, counted from 0, whose size is not that of the first."""

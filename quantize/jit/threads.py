@@ -39,6 +39,11 @@ def core_count() -> int:
     return os.cpu_count() or 1
 
 
+def thread_count() -> int:
+    """The threads that work which starts here may use."""
+    return _limit.get() or core_count()
+
+
 @contextmanager
 def limit(jobs: int | None) -> Iterator[None]:
     """Use at most `jobs` threads, the calling one included, inside this block."""
@@ -99,7 +104,7 @@ def run_slices(work: Callable[[int, int], object], count: int, grain: int = 1) -
     """
     raise_if_abandoned()
     most = count // max(grain, 1)
-    threads = min(most, _limit.get() or core_count()) if most > 1 else 1
+    threads = min(most, thread_count()) if most > 1 else 1
     if threads == 1:
         work(0, count)
         return

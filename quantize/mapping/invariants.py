@@ -1,11 +1,14 @@
 """The last step of mapping: restore what holds for every result, whatever the method."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
-from quantize.color.pixels import empty_indices, pack
-from quantize.mapping.mapped import Mapped
+from quantize.color.frames import frames_of
+from quantize.color.pixels import empty_indices, words
+from quantize.mapping.mapped import FittedPalette, Mapped
 from quantize.mapping.nearest import remap, unused_entries
 
 
@@ -24,32 +27,32 @@ def restore_invariants(mapped: Mapped) -> Mapped:
 
 def _hold_still_pixels(mapped: Mapped) -> None:
     """A dither would otherwise flicker wherever something moves nearby."""
-    indices, packed = mapped.indices, pack(mapped.pixels).reshape(mapped.indices.shape)
-    for frame in range(1, len(indices)):
-        np.copyto(indices[frame], indices[frame - 1], where=packed[frame] == packed[frame - 1])
+    indices = mapped.indices
+    for (_, before), (number, frame) in pairwise(frames_of(mapped.pixels)):
+        np.copyto(indices[number], indices[number - 1], where=words(frame) == words(before))
 
 
 def _hold_kept_colors(mapped: Mapped) -> None:
-    packed = pack(mapped.pixels).reshape(mapped.indices.shape)
     for entry in np.flatnonzero(mapped.palette.is_kept):
-        mapped.indices[packed == pack(mapped.palette.colors)[entry]] = entry
+        color = words(np.ascontiguousarray(mapped.palette.colors))[entry]
+        for number, frame in frames_of(mapped.pixels):
+            mapped.indices[number][words(frame) == color] = entry
 
 
 def _in_order(mapped: Mapped) -> Mapped:
     palette, numbers = mapped.palette.in_order()
     if np.array_equal(palette.colors, mapped.palette.colors):
         return mapped
-    return replace(
-        mapped, palette=palette, indices=numbers.astype(mapped.indices.dtype)[mapped.indices]
-    )
+    return _renumbered(mapped, palette, numbers)
 
 
 def _reclaim_unused(mapped: Mapped) -> Mapped:
     """An entry that was passed over takes back the pixels that it is nearest to."""
-    colors, settled, nearest = mapped.palette.colors, mapped.palette.is_kept, None
+    colors, settled = mapped.palette.colors, mapped.palette.is_kept
     while (unused := unused_entries(mapped.indices, len(colors)) & ~settled).any():
-        nearest = remap(mapped.pixels, colors, mapped.palette.space) if nearest is None else nearest
-        np.copyto(mapped.indices, nearest, where=unused[nearest])
+        for number, frame in frames_of(mapped.pixels):
+            nearest = remap(frame, colors, mapped.palette.space)
+            np.copyto(mapped.indices[number], nearest, where=unused[nearest])
         settled |= unused
     return mapped
 
@@ -59,6 +62,13 @@ def _drop_unused(mapped: Mapped) -> Mapped:
     stays = ~unused_entries(mapped.indices, len(palette.colors)) | palette.is_kept
     if stays.all():
         return mapped
-    renumbered = (np.cumsum(stays) - 1).astype(empty_indices((), stays.sum()).dtype)
-    palette = replace(palette, colors=palette.colors[stays])
-    return replace(mapped, palette=palette, indices=renumbered[mapped.indices])
+    return _renumbered(mapped, replace(palette, colors=palette.colors[stays]), np.cumsum(stays) - 1)
+
+
+def _renumbered(mapped: Mapped, palette: FittedPalette, numbers: NDArray[np.integer]) -> Mapped:
+    """In place, since the indices of a long animation are most of the memory in use."""
+    table = numbers.astype(mapped.indices.dtype)
+    for frame in mapped.indices:
+        frame[:] = table[frame]
+    narrowest = empty_indices((), len(palette.colors)).dtype
+    return replace(mapped, palette=palette, indices=mapped.indices.astype(narrowest, copy=False))

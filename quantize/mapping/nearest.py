@@ -1,8 +1,12 @@
 """Give every pixel its nearest palette entry."""
 
+import threading
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
+from quantize.color.frames import indices_by_runs
 from quantize.color.pixels import (
     HASH_FACTOR,
     Colors,
@@ -69,8 +73,12 @@ def _is_repetitive(packed: Ints1) -> bool:
 
 
 def remap(pixels: Colors, palette: Colors, space: Space) -> Indices:
-    packed, matcher = pack(pixels), Matcher(palette, space)
-    indices = empty_indices(packed.shape, len(palette))
+    return indices_by_runs(pixels, len(palette), partial(_remap, Matcher(palette, space)))
+
+
+def _remap(matcher: Matcher, pixels: Colors) -> Indices:
+    packed = pack(pixels)
+    indices = empty_indices(packed.shape, len(matcher.rows))
 
     def work(chunk: slice) -> None:
         indices[chunk] = matcher.match(packed[chunk])
@@ -84,15 +92,19 @@ def map_to_nearest(pixels: Colors, palette: FittedPalette) -> Mapped:
 
 
 def count_uses(indices: Indices, color_count: int) -> NDArray[np.int64]:
-    flat, parts = indices.reshape(-1), []
-    for_each_chunk(
-        len(flat), lambda chunk: parts.append(np.bincount(flat[chunk], minlength=color_count))
-    )
-    return np.asarray(np.sum(parts, axis=0))
+    flat, uses, turn = indices.reshape(-1), np.zeros(color_count, np.int64), threading.Lock()
+
+    def work(chunk: slice) -> None:
+        found = np.bincount(flat[chunk], minlength=color_count)
+        with turn:
+            uses[:] += found
+
+    for_each_chunk(len(flat), work)
+    return uses
 
 
 def unused_entries(indices: Indices, color_count: int) -> NDArray[np.bool_]:
-    unused = np.bincount(indices.reshape(-1)[::SAMPLE_STEP], minlength=color_count) == 0
+    unused = count_uses(indices.reshape(-1)[::SAMPLE_STEP], color_count) == 0
     return np.asarray(count_uses(indices, color_count) == 0 if unused.any() else unused)
 
 

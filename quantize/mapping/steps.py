@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 
+from quantize.color.frames import indices_by_runs
 from quantize.color.pixels import Colors
 from quantize.mapping.invariants import restore_invariants
 from quantize.mapping.mapped import FittedPalette, Mapped
@@ -38,7 +39,9 @@ def _assign(pixels: Colors, palette: FittedPalette, options: Options) -> Mapped:
     assert options.dither
     module, function = DITHERS[options.dither]
     dither = getattr(import_module(f"quantize.mapping.{module}"), function)
-    return Mapped(pixels, palette, dither(pixels, palette, options.strength))
+    count, strength = len(palette.colors), options.strength
+    indices = indices_by_runs(pixels, count, lambda run: dither(run, palette, strength))
+    return Mapped(pixels, palette, indices)
 
 
 def _steps(options: Options) -> list[Step]:

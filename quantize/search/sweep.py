@@ -10,7 +10,7 @@ from quantize.errors import OptionError, TooIntricate
 from quantize.fitting.choose import choose_colors, histogram_for
 from quantize.formats.display.embedding import encoded
 from quantize.formats.display.shrinking import shrink
-from quantize.formats.picture import ImageSource
+from quantize.formats.picture import Source
 from quantize.jit import threads
 from quantize.job import Job, checked, read_job, resolve
 from quantize.options import Options
@@ -52,7 +52,7 @@ class Sweep:
 
 
 def compare_counts(
-    image: ImageSource,
+    image: Source,
     counts: Sequence[int] | None,
     given: Options,
     reduce: Callable[[Job], Result],

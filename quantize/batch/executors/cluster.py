@@ -76,7 +76,8 @@ def _check_workers(client: Any, address: str, tasks: list[Task]) -> None:
         raise QuantizeError(f"{address} has no workers; run `dask worker {address}`") from None
 
     # One file of each folder is enough to show a missing mount.
-    files = [task.source for task in tasks if isinstance(task.source, Path)]
+    sources = (task.source if isinstance(task.source, list) else [task.source] for task in tasks)
+    files = [file for listed in sources for file in listed if isinstance(file, Path)]
     samples = list({file.parent: file for file in files}.values())
     answers = client.run(_obstacle, quantize.__version__, samples, on_error="return")
     for worker, answer in answers.items():

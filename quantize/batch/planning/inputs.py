@@ -4,17 +4,22 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from quantize.batch.outcome import Outcome
 from quantize.batch.planning.identity import STREAM, FileId, id_of
 from quantize.errors import OptionError, QuantizeError
-from quantize.formats.read.reading import IMAGE_EXTENSIONS, probe
+from quantize.formats.read.opening import OpenFile, drained
+from quantize.formats.read.reading import IMAGE_EXTENSIONS
+from quantize.formats.read.sources import reader_of
 from quantize.formats.write.writing import animation_problem, default_format
-from quantize.options import FormatName, Options
+from quantize.job import ResolvedOptions, checked
+from quantize.options import FormatName
 
 PathLike = str | os.PathLike[str]
+# A path that is absolute, for workers elsewhere, or what a pipe gave.
+Contents = Path | bytes | OpenFile
 
 
 @dataclass(frozen=True)
@@ -23,12 +28,13 @@ class Task:
 
     path: Path  # As the user spelled it.
     folder: Path | None  # The input folder in which it was found.
-    source: Path | bytes  # A pipe's bytes, or a path that is absolute, for workers elsewhere.
+    source: Contents | list[Contents]  # Several are joined into an animation.
     size: int  # In bytes.
     pixels: int  # Over all frames, at the larger of its sizes if it is resized.
     source_format: FormatName | None
     format: FormatName  # Of the output.
     changes_size: bool = False  # Whether `resize` gives it another size than it has.
+    frames: tuple[Path, ...] = ()  # The files that are joined, as the user spelled them.
     output: Path = STREAM
     palette_file: Path | None = None
     layers_folder: Path | None = None
@@ -70,15 +76,40 @@ def is_file(path: Path) -> bool:
     return path != STREAM and os.path.isfile(path)  # noqa: PTH113 (never raises)
 
 
-def read_source(path: Path) -> tuple[Path | bytes, int]:
+def read_source(path: Path) -> tuple[Contents, int]:
     """What to decode, and its size. A pipe can be read only once, so its bytes are kept."""
     if path == STREAM:
-        data = sys.stdin.buffer.read()
+        data = drained(sys.stdin.buffer)
     elif stat.S_ISFIFO((status := path.stat()).st_mode):
-        data = path.read_bytes()
+        with path.open("rb") as pipe:
+            data = drained(pipe)
     else:
         return path.absolute(), status.st_size
-    return data, len(data)
+    return data, data.file.tell() if isinstance(data, OpenFile) else len(data)
+
+
+def task_for(
+    path: Path,
+    folder: Path | None,
+    source: Contents | list[Contents],
+    size: int,
+    options: ResolvedOptions,
+) -> Task:
+    """Raises `OptionError` where the options cannot apply to this kind of input."""
+    with reader_of(source, options) as reader:
+        header, geometry = reader.header, reader.geometry
+    if header.frames > 1 and (options.outline or options.format == "svg"):
+        traced = "an outline" if options.outline else "SVG"
+        raise OptionError(animation_problem(traced, header.frames))
+    format = options.format or default_format(
+        header.source_format, header.frames, header.is_footage
+    )
+    if header.is_footage or options.fps:
+        checked(replace(options, format=format))
+    sizes = [(header.width, header.height), *([geometry.source_size] if geometry else [])]
+    pixels = max(width * height for width, height in sizes) * header.frames
+    changes_size = len(set(sizes)) > 1
+    return Task(path, folder, source, size, pixels, header.source_format, format, changes_size)
 
 
 class Scanner:
@@ -96,18 +127,24 @@ class Scanner:
         }
         self._left_out: set[Path] = set()  # The output folders that lay in the way.
 
-    def find(self, paths: Iterable[Path], options: Options) -> Iterator[Task | Outcome]:
+    def find(self, paths: Iterable[Path], options: ResolvedOptions) -> Iterator[Task | Outcome]:
         """A task for each image under `paths`, or its failure."""
+        for item, folder in self.files(paths):
+            yield item if isinstance(item, Outcome) else _open(item, folder, options)
+
+    def files(self, paths: Iterable[Path]) -> Iterator[tuple[Path | Outcome, Path | None]]:
+        """Each file under `paths` or a failure to find some, with the input folder it lies in."""
         advice = "check the path" if self._recursive else "add --recursive to search its subfolders"
         for path in paths:
             if not is_folder(path):
-                yield _open(path, None, options)
+                yield path, None
                 continue
             found = list(self._walk(path, path.resolve(), set()))
             if not found:
-                yield Outcome.failure(path, QuantizeError(f"no images in this folder; {advice}"))
+                problem = QuantizeError(f"no images in this folder; {advice}")
+                found.append(Outcome.failure(path, problem))
             for item in found:
-                yield item if isinstance(item, Outcome) else _open(item, path, options)
+                yield item, path
 
     def images_left_out(self) -> Iterator[Path]:
         """The images that `find` would have taken, had they not been in an output folder."""
@@ -146,25 +183,13 @@ class Scanner:
                     yield from self._walk(path, root, entered)
 
 
-def _open(path: Path, folder: Path | None, options: Options) -> Task | Outcome:
+def _open(path: Path, folder: Path | None, options: ResolvedOptions) -> Task | Outcome:
     try:
-        source, size = read_source(path)
-        header = probe(source, options.max_pixels)
-        resized, changes_size = header, False
-        if scaling := options.scaling:
-            from quantize.formats.read.resized import probe_resized
-
-            resized, changes_size = probe_resized(source, scaling, options.max_pixels)
+        return task_for(path, folder, *read_source(path), options)
     except Exception as error:  # Whatever is wrong with one file, the others go on.
+        if isinstance(error, OptionError) and folder is None:  # Unless it was asked for by name.
+            raise OptionError(f"{path}: {error}") from None
         return Outcome.failure(path, error)
-    if header.frames > 1 and (options.outline or options.format == "svg"):
-        problem = animation_problem("an outline" if options.outline else "SVG", header.frames)
-        if folder is None:
-            raise OptionError(f"{path}: {problem}")
-        return Outcome(path, error=problem)  # It was not asked for by name, so the others go on.
-    format = options.format or default_format(header.source_format, header.frames)
-    pixels = max(it.width * it.height for it in (header, resized)) * header.frames
-    return Task(path, folder, source, size, pixels, header.source_format, format, changes_size)
 
 
 def _links_back(folder: Path, root: Path) -> bool:

@@ -20,24 +20,25 @@ from quantize.batch.planning.inputs import (
     is_folder,
     tasks_of,
 )
+from quantize.batch.planning.joining import is_stills, joined, namesake
 from quantize.batch.planning.safety import Protected, Write, check_writes
 from quantize.batch.settings import Settings
 from quantize.errors import OptionError
 from quantize.formats.read.reading import IMAGE_EXTENSIONS
 from quantize.formats.vector.markup import is_own_svg
-from quantize.formats.write.writing import format_of_path
+from quantize.formats.write.writing import default_format, format_of_path
 from quantize.job import ResolvedOptions
 from quantize.options import FormatName, Options
 
 
-def is_many(paths: list[Path]) -> bool:
-    """Whether the inputs are more than one named file."""
-    return len(paths) != 1 or is_folder(paths[0])
+def is_many(paths: list[Path], animate: bool) -> bool:
+    """Whether the inputs may give more than one result."""
+    return not animate and (len(paths) != 1 or is_folder(paths[0]))
 
 
 def output_format(paths: list[Path], settings: Settings, options: Options) -> FormatName | None:
     """The format that every output must have, if the caller chose one."""
-    if settings.output == "-" and is_many(paths):
+    if settings.output == "-" and is_many(paths, settings.animate):
         raise OptionError("standard output takes one image; give one file, or an output folder")
     file = _output_file(paths, settings)
     return format_for(file, options.format) if file else options.format
@@ -61,7 +62,7 @@ def make_plan(
     file = _output_file(paths, settings)
     given = Path(settings.output) if settings.output else None
     folders = {path: given or _sibling(path, tag) for path in paths if is_folder(path)}
-    if settings.in_place:
+    if settings.in_place or settings.animate:
         folders.clear()
 
     def output_of(task: Task) -> Path:
@@ -77,21 +78,27 @@ def make_plan(
     if swatches and not settings.shared_palette:
         swatches = _folder_for(swatches)
     scanner = Scanner(settings.recursive, extras_in(swatches, settings.layers), folders.values())
-    plan = list(scanner.find(paths, options))
-    if settings.in_place:
-        plan = list(onto_themselves(plan, options, option_files))
+    if settings.animate and is_stills(paths, options):
+        name, format = namesake(paths), options.format or default_format(None, 1, is_footage=True)
+        default = name.with_name(f"{name.name}-{tag}.{format}")
+        output = (file or given / f"{name.name}.{format}") if given else default
+        plan = joined(paths, scanner, options, output, has_default_name=given is None)
+    elif settings.in_place:
+        plan = list(onto_themselves(list(scanner.find(paths, options)), options, option_files))
     else:
-        plan = [replace(it, output=output_of(it)) if isinstance(it, Task) else it for it in plan]
+        found = scanner.find(paths, options)
+        plan = [replace(it, output=output_of(it)) if isinstance(it, Task) else it for it in found]
         plan = list(_without_earlier_outputs(plan, settings, options))
     if settings.layers or settings.save_palette or settings.outline:
-        plan = list(_with_extras(plan, settings, is_many(paths)))
+        plan = list(_with_extras(plan, settings, is_many(paths, settings.animate)))
     plan = list(_without_earlier_svgs(plan))
 
     _refuse_obstacles(settings, [None if file else given, *folders.values(), settings.layers])
     protected = [
-        Protected(input_of(item))
+        Protected(path)
         for item in plan
         if isinstance(item, Task) or item.skipped not in (EARLIER_OUTPUT, SAME_FILE)
+        for path in (isinstance(item, Task) and item.frames) or [input_of(item)]
     ]
     if settings.force:  # An output folder inside an input folder may hold originals.
         is_output = partial(looks_quantized, options=options)
@@ -110,7 +117,7 @@ def _output_file(paths: list[Path], settings: Settings) -> Path | None:
         return path
     if is_folder(path):
         return None
-    if not is_many(paths):
+    if not is_many(paths, settings.animate):
         return path if path.suffix or path.exists() else None  # /dev/null has no extension.
     if path.suffix.lower() in (*IMAGE_EXTENSIONS, ".svg"):
         raise OptionError(f"{path} can hold only one image; give an output folder")
@@ -203,7 +210,10 @@ def _writes(plan: Plan, settings: Settings) -> Iterator[Write]:
     if settings.shared_palette and settings.save_palette:
         yield Write(settings.save_palette, "the palette")
     for task in tasks_of(plan):
-        yield Write(task.output, f"the result of {task.path}", result_of=task.path)
+        if task.frames:
+            yield Write(task.output, "the animation")
+        else:
+            yield Write(task.output, f"the result of {task.path}", result_of=task.path)
         if task.palette_file:
             yield Write(task.palette_file, f"the palette of {task.path}")
         if task.outline_file:

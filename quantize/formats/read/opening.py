@@ -8,13 +8,15 @@ import os
 import re
 import struct
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
 from PIL import Image
 
+from quantize.color.frames import needing_room
 from quantize.errors import QuantizeError
 from quantize.formats.pillow_internals import (
     open_jpeg_unlimited,
@@ -22,7 +24,14 @@ from quantize.formats.pillow_internals import (
     open_webp_unlimited,
 )
 from quantize.formats.read.png_frames import open_png
-from quantize.formats.read.signatures import bytes_at, format_at
+from quantize.formats.read.signatures import (
+    HEAD_BYTES,
+    bytes_at,
+    demuxer_at,
+    demuxer_for,
+    first_match,
+    format_at,
+)
 
 # The less common formats that Pillow decodes itself, in the order to try them. EPS is left out
 # because it starts Ghostscript, and IPTC because it can wrap an EPS.
@@ -37,22 +46,49 @@ _UNSUPPORTED = {
     "SVG": rb".{0,512}<svg",
     "JPEG XL": rb"\xff\x0a|....JXL ",
 }
+# Those of videos in other containers.
+_OTHER_VIDEOS = {
+    "AVI": rb"RIFF....AVI ",
+    "FLV": rb"FLV\x01",
+    "MPEG": rb"\0\0\x01[\xba\xb3]|(G.{187}){3}|(....G.{187}){3}",
+    "Ogg": rb"OggS",
+    "WMV": rb"\x30\x26\xb2\x75",
+}
+# Those of HLS, FFmpeg's own lists, PLS, DASH and SDP.
+_PLAYLIST = rb"(\xef\xbb\xbf)?(#EXTM3U|ffconcat |\[playlist\]|.{0,512}<MPD|v=0\r?\n)"
 # The bytes of a BMP file that come before its bitmap header.
 _BMP_FILE_HEADER = 14
 # Of a version 5 bitmap header: its own size, its kind of color space, a profile's offset and size.
 _BMP_PROFILE_FIELDS = struct.Struct("<I52x4s52xII4x")
 
 
+@dataclass(frozen=True)
+class OpenFile:
+    """A source that is a seekable file of our own, which need not be copied."""
+
+    file: IO[bytes]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """To another process it goes as its contents."""
+        return bytes, (bytes_at(self.file, 0, -1),)
+
+
 @contextmanager
 def open_file(source: Any) -> Iterator[IO[bytes]]:
     """A seekable file with the bytes of `source`."""
-    if isinstance(source, bytes | bytearray | memoryview):
+    if isinstance(source, OpenFile):
+        yield source.file
+    elif isinstance(source, bytes | bytearray | memoryview):
         yield io.BytesIO(source)
     elif isinstance(source, str | os.PathLike):
-        with _open_path(source) as file:
-            yield file if file.seekable() else copy_of(file)
+        with (
+            _open_path(source) as named,
+            nullcontext(named) if named.seekable() else _borrowed(named) as file,
+        ):
+            yield file
     elif hasattr(source, "read"):
-        yield copy_of(source)
+        with _borrowed(source) as file:
+            yield file
     else:
         raise QuantizeError(
             f"a {type(source).__name__} is not an image; "
@@ -60,13 +96,52 @@ def open_file(source: Any) -> Iterator[IO[bytes]]:
         )
 
 
-def copy_of(file: Any) -> IO[bytes]:
-    """All of a caller's file, which is left at its position if it can seek."""
+def rereadable(source: Any) -> Any:
+    """The source in a form that can be read again, and on any thread."""
+    return copy_of(source).read() if hasattr(source, "read") else source
+
+
+def drained(pipe: Any) -> bytes | OpenFile:
+    """All that a pipe gives. A video may be larger than memory, so it goes to a temporary file."""
+    head = pipe.read(HEAD_BYTES)
+    if not demuxer_for(head):
+        return bytes(head + pipe.read())
+    from shutil import copyfileobj
+    from tempfile import TemporaryFile
+
+    with needing_room():
+        file = TemporaryFile()  # noqa: SIM115 (it has no name, and ends with its last use)
+        file.write(head)
+        copyfileobj(pipe, file)
+    return OpenFile(file)
+
+
+@contextmanager
+def _borrowed(file: Any) -> Iterator[IO[bytes]]:
+    """A caller's video is read where it lies, and an image from a copy."""
+    if not _can_seek(file):
+        with open_file(drained(file)) as copy, copy:
+            yield copy
+        return
+    position = file.tell()
+    try:
+        yield file if demuxer_at(file) else copy_of(file)
+    finally:
+        file.seek(position)
+
+
+def _can_seek(file: Any) -> bool:
+    """Refuses a file that cannot be read at all."""
     if isinstance(file, io.TextIOBase):
         raise QuantizeError("the file is open as text; open it in binary mode, 'rb'")
     if getattr(file, "closed", False):
         raise QuantizeError("the file is closed; keep it open until the image is read")
-    if not (hasattr(file, "seekable") and file.seekable()):
+    return hasattr(file, "seekable") and bool(file.seekable())
+
+
+def copy_of(file: Any) -> IO[bytes]:
+    """All of a caller's file, which is left at its position if it can seek."""
+    if not _can_seek(file):
         return io.BytesIO(file.read())
     position = file.tell()
     file.seek(0)
@@ -143,11 +218,16 @@ def _open_other(file: IO[bytes]) -> Image.Image:
     head = bytes_at(file, 0)
     if not head:
         raise QuantizeError("the file is empty; check that it was saved or copied in full")
+    if demuxer_for(head):
+        raise QuantizeError("it is a video, where a still image is needed; give one of its frames")
     if image := _png_icon(file) or open_unlimited(file, _OTHER_FORMATS.split()):
         return image
-    for name, signature in _UNSUPPORTED.items():
-        if re.match(signature, head, re.DOTALL):
-            raise QuantizeError(f"{name} is not supported; export it as PNG first")
+    if name := first_match(_UNSUPPORTED, head):
+        raise QuantizeError(f"{name} is not supported; export it as PNG first")
+    if name := first_match(_OTHER_VIDEOS, head):
+        raise QuantizeError(f"{name} is not supported; convert it to MP4, MOV, MKV or WebM first")
+    if re.match(_PLAYLIST, head, re.DOTALL):
+        raise QuantizeError("it is a playlist, which is never followed; give the video itself")
     raise QuantizeError(
         "not an image in a known format; give a PNG, JPEG, GIF, WebP, AVIF, TIFF or BMP file"
     )

@@ -57,29 +57,37 @@ def probe(source: ImageSource, max_pixels: int) -> Header:
 
 def read_picture(source: ImageSource, max_pixels: int) -> Picture:
     with opened(source, max_pixels) as frames:
-        header = frames.header
-        # A decoder may leave pixels unwritten. A copy from memory writes all, so it needs no zeros.
-        is_in_memory = isinstance(source, np.ndarray) or type(source) is Image.Image
-        allocate = np.empty if is_in_memory else np.zeros
-        pixels = allocate((header.frames, header.height, header.width, 4), np.uint8)
-        list(frames.decode(iter(pixels)))
-        pixels, details = upright(pixels, frames.orientation), frames.details()
-    return Picture(pixels, settle_alpha(pixels), details)
+        return read_frames(frames, source)
+
+
+def read_frames(frames: Frames, source: ImageSource) -> Picture:
+    header = frames.header
+    # A decoder may leave pixels unwritten. A copy from memory writes all, so it needs no zeros.
+    is_in_memory = isinstance(source, np.ndarray) or type(source) is Image.Image
+    allocate = np.empty if is_in_memory else np.zeros
+    pixels = allocate((header.frames, header.height, header.width, 4), np.uint8)
+    list(frames.decode(iter(pixels)))
+    pixels = upright(pixels, frames.orientation)
+    return Picture(pixels, settle_alpha(pixels), frames.details())
 
 
 @contextmanager
-def opened(source: ImageSource, max_pixels: int) -> Iterator[Frames]:
-    """The reader of `source`. Whatever it raises within the block becomes one line."""
+def opened(source: ImageSource, max_pixels: int, keeps_all: bool = True) -> Iterator[Frames]:
+    """The reader of `source`. Whatever it raises within the block becomes one line.
+
+    Unless the caller `keeps_all` frames as they are, only one has to fit `max_pixels`.
+    """
 
     def checked(frames: Frames) -> Frames:
-        check_size(frames.header.width, frames.header.height, frames.header.frames, max_pixels)
+        header = frames.header
+        check_size(header.width, header.height, header.frames if keeps_all else 1, max_pixels)
         return frames
 
     if isinstance(source, np.ndarray):
         yield checked(ArrayFrames(source))
         return
     # A broken profile or gamma can overflow. NumPy's setting is local to the thread.
-    with _clear_errors(), np.errstate(all="ignore"):
+    with clear_errors("image"), np.errstate(all="ignore"):
         if isinstance(source, Image.Image):
             yield checked(_frames_of_image(source))
             return
@@ -145,18 +153,20 @@ def check_size(width: int, height: int, frames: int, max_pixels: int, when: str 
         raise QuantizeError(
             f"{size} is {width * height * frames:,} pixels, over the limit of {max_pixels:,}; "
             "raise --max-pixels to allow it"
+            + ", or keep less with --resize, --fps or --trim"
+            * (frames > 1)
         )
 
 
 @contextmanager
-def _clear_errors() -> Iterator[None]:
+def clear_errors(noun: str) -> Iterator[None]:
     """Turn whatever a decoder raises into one line."""
     try:
         yield
     except QuantizeError:
         raise
     except MemoryError as error:
-        raise QuantizeError("not enough memory to decode the image; scale it down") from error
+        raise QuantizeError(f"not enough memory to decode the {noun}; scale it down") from error
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise QuantizeError(
             "the image is over Pillow's own pixel limit for this format; save it as PNG or TIFF"
@@ -168,12 +178,13 @@ def _clear_errors() -> Iterator[None]:
         ) from error
     except Exception as error:  # Decoders answer damage with a dozen unrelated types.
         raise QuantizeError(
-            "the image is damaged, cut short or of a variant that cannot be decoded "
+            f"the {noun} is damaged, cut short or of a variant that cannot be decoded "
             f"({_one_line(error)}); get a whole copy or export it again"
         ) from error
 
 
 def _one_line(error: Exception) -> str:
     """The message may quote bytes of the file."""
-    text = " ".join(str(error).split()).encode("ascii", "replace").decode()
+    text = getattr(error, "strerror", None) or str(error)  # Without a number and a file's name.
+    text = " ".join(text.split()).encode("ascii", "replace").decode()
     return text or type(error).__name__

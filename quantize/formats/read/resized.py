@@ -1,95 +1,92 @@
-"""Read an input at another size. Frames are resized as they are decoded, to spare memory."""
+"""Read an image at another size or rate. Each frame is resized as soon as it is decoded."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
 
-from quantize.color.pixels import Colors, settle_alpha
-from quantize.formats.picture import Header, ImageSource, Picture
+from quantize.color.pixels import Colors
+from quantize.errors import OptionError
+from quantize.formats.picture import Details, Picture
+from quantize.formats.read.animation.gathering import gather, places_of
+from quantize.formats.read.animation.timeline import Edit, edit, edit_untimed, times_of
 from quantize.formats.read.metadata import reversed_axes, turned_pair, upright
 from quantize.formats.read.pillow_frames import PillowFrames
-from quantize.formats.read.reading import Frames, check_size, opened
+from quantize.formats.read.reading import Frames, check_size
 from quantize.formats.resize.geometry import Geometry
-from quantize.formats.resize.resampling import has_few_colors, may_be_pixel_art, resize_frame
-from quantize.jit.threads import run_slices
-from quantize.options import Scaling
+from quantize.formats.resize.resampling import has_few_colors, may_be_pixel_art, resized
+from quantize.options import Scaling, Timing
 
 # A JPEG that is decoded at a reduced size stays at least this many times as wide as the result,
 # since the decoder's own filter is a soft one.
 REDUCING_GAP = 2
-# Source pixels that are decoded before they are resized: enough small frames to occupy the threads.
-GROUP_PIXELS = 1 << 21
 
 
-def probe_resized(source: ImageSource, scaling: Scaling, max_pixels: int) -> tuple[Header, bool]:
-    """The size of an input once it is resized, and whether that changes it, without decoding it."""
-    with opened(source, max_pixels) as frames:
-        geometry = _geometry(frames.header, frames.orientation, scaling, max_pixels)
-        return _resized(frames.header, geometry), not geometry.changes_nothing
+class ResizedReader:
+    def __init__(
+        self, frames: Frames, scaling: Scaling | None, timing: Timing, max_pixels: int
+    ) -> None:
+        self._frames, self._scaling, self._max_pixels = frames, scaling, max_pixels
+        self._stored = frames.header
+        self._details: Details | None = None
+        self._numbers = list(range(frames.header.frames))
+        self._measure(len(self._numbers) if timing == Timing() else 1)
+        if timing != Timing():
+            details = self._details_ahead()
+            self._numbers, durations = self._edit(details, timing)
+            self._details = replace(details, durations=durations)
 
-
-def read_resized(
-    source: ImageSource,
-    scaling: Scaling,
-    max_pixels: int,
-    check: Callable[[Header], object] = lambda header: None,
-) -> tuple[Picture, Geometry]:
-    """The picture, and how it was resized. `check` may refuse its size before any decoding."""
-    with opened(source, max_pixels) as frames:
-        header = frames.header
-        geometry = _geometry(header, frames.orientation, scaling, max_pixels)
-        check(_resized(header, geometry))
-        most = min(axis.step for axis in geometry) // REDUCING_GAP
+    def read(self, pixel_art: bool | None = None) -> Picture:
+        """Whether it is enlarged as `pixel_art` depends on its colors, unless that is given."""
+        frames, places = self._frames, places_of(self._numbers)
+        most = min(axis.step for axis in self.geometry) // REDUCING_GAP
         factor = frames.reduce(most) if isinstance(frames, PillowFrames) else 1
 
-        with closing(frames.decode(_canvases(frames))) as decoded:
-            stored = chain([next(decoded)], decoded)
-            orientation = frames.orientation  # Only now is it certain.
-            geometry = _geometry(header, orientation, scaling, max_pixels)
-            pixels = _resize_all(
-                (upright(frame, orientation) for frame in stored),
-                header.frames,
-                geometry.reduced(factor, reversed_axes(orientation)),
+        with closing(frames.decode(self._canvases())) as decoded:
+            stored = islice(chain([next(decoded)], decoded), max(places) + 1)
+            self._measure(len(self._numbers))  # Only now is the orientation certain.
+            orientation = frames.orientation
+            geometry = self.geometry.reduced(factor, reversed_axes(orientation))
+            kept: Iterator[tuple[list[int], Colors]] = (
+                (places[number], frame) for number, frame in enumerate(stored) if number in places
             )
-        details = frames.details()
-    details = replace(details, dpi=geometry.scaled_dpi(details.dpi))
-    return Picture(pixels, settle_alpha(pixels), details), geometry
+            if pixel_art is None and may_be_pixel_art(geometry):
+                listed = list(kept)  # All frames decide together, or the look would flicker.
+                pixel_art, kept = has_few_colors(frame for _, frame in listed), iter(listed)
 
+            def finish(frame: Colors) -> Colors:
+                return resized(upright(frame, orientation), geometry, bool(pixel_art))
 
-def _geometry(header: Header, orientation: int, scaling: Scaling, max_pixels: int) -> Geometry:
-    geometry = Geometry.of(scaling, *turned_pair((header.width, header.height), orientation))
-    check_size(*geometry.size, header.frames, max_pixels, "once resized, ")
-    return geometry
+            picture = gather(kept, finish, self.header)
+        details = self._details or frames.details()
+        return replace(picture, details=replace(details, dpi=self.geometry.scaled_dpi(details.dpi)))
 
+    def _measure(self, count: int) -> None:
+        """Set the geometry and the header for so many frames, if they are within the limit."""
+        size = turned_pair((self._stored.width, self._stored.height), self._frames.orientation)
+        self.geometry = Geometry.of(self._scaling or Scaling(1), *size)
+        width, height = self.geometry.size
+        check_size(width, height, count, self._max_pixels, "once resized, " * bool(self._scaling))
+        self.header = replace(self._stored, width=width, height=height, frames=count)
 
-def _resized(header: Header, geometry: Geometry) -> Header:
-    width, height = geometry.size
-    return replace(header, width=width, height=height)
+    def _canvases(self) -> Iterator[Colors]:
+        header = self._frames.header
+        return (np.zeros((header.height, header.width, 4), np.uint8) for _ in range(header.frames))
 
+    def _details_ahead(self) -> Details:
+        if self._stored.frames == 1:
+            raise OptionError(
+                "fps and trim are for a video or an animation, and this is a still image; "
+                "leave them out, or join several with --animate"
+            )
+        if isinstance(self._frames, PillowFrames):  # It learns a frame's delay by decoding it.
+            for _ in self._frames.decode(self._canvases()):
+                pass
+        return self._frames.details()
 
-def _canvases(frames: Frames) -> Iterator[Colors]:
-    header = frames.header
-    return (np.zeros((header.height, header.width, 4), np.uint8) for _ in range(header.frames))
-
-
-def _resize_all(frames: Iterator[Colors], count: int, geometry: Geometry) -> Colors:
-    pixel_art = False
-    if may_be_pixel_art(geometry):  # All frames decide together, or the look would flicker.
-        listed = list(frames)
-        pixel_art, frames = has_few_colors(listed), iter(listed)
-
-    (width, height), (source_width, source_height) = geometry.size, geometry.source_size
-    pixels = np.empty((count, height, width, 4), np.uint8)
-    pairs = zip(frames, pixels, strict=True)
-    group_size = max(1, GROUP_PIXELS // (source_width * source_height))
-
-    def work(first: int, last: int) -> None:
-        for frame, out in group[first:last]:
-            resize_frame(frame, geometry, out, pixel_art)
-
-    while group := list(islice(pairs, group_size)):
-        run_slices(work, len(group))
-    return pixels
+    def _edit(self, details: Details, timing: Timing) -> Edit:
+        if details.durations is None:
+            return edit_untimed(self._stored.frames, timing, self._measure)
+        return edit(times_of(details.durations), timing, self._measure)

@@ -32,6 +32,13 @@ _SIGNATURES = {
     "HEIF": rb"....ftyp(hei[cxms]|hev[cxms]|mif1|msf1)",
     "PPM": rb"P[1-6f]\s+[#\d]",
 }
+# The first bytes of the video containers, by FFmpeg's names for their demuxers. AVIF, HEIF and
+# Canon's raw files start as an MP4 does.
+_DEMUXERS = {
+    "mov": rb"....(ftyp(?!crx )|moov|mdat|wide|free|skip)",
+    "matroska": rb"\x1a\x45\xdf\xa3",
+    "yuv4mpegpipe": rb"YUV4MPEG2 ",
+}
 # These formats do not state their length, but every frame of a stream repeats the header, which
 # holds the size. The header's length in bytes:
 _REPEATED_HEADERS = {
@@ -62,8 +69,20 @@ def bytes_at(file: IO[bytes], start: int, count: int = HEAD_BYTES) -> bytes:
 
 def format_at(file: IO[bytes], start: int = 0) -> str | None:
     """The format of the image that begins at `start`, if it is a common one."""
-    head = bytes_at(file, start)
-    matches = (name for name, pattern in _SIGNATURES.items() if re.match(pattern, head, re.DOTALL))
+    return first_match(_SIGNATURES, bytes_at(file, start))
+
+
+def demuxer_at(file: IO[bytes]) -> str | None:
+    """What reads the file, if it is a video."""
+    return demuxer_for(bytes_at(file, 0))
+
+
+def demuxer_for(head: bytes) -> str | None:
+    return None if first_match(_SIGNATURES, head) else first_match(_DEMUXERS, head)
+
+
+def first_match(signatures: dict[str, bytes], head: bytes) -> str | None:
+    matches = (name for name, pattern in signatures.items() if re.match(pattern, head, re.DOTALL))
     return next(matches, None)
 
 

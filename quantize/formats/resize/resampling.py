@@ -46,6 +46,15 @@ class _Span(NamedTuple):
     covered: NDArray[np.intp]  # (most, pixels): the source pixels under each pixel, some repeated.
 
 
+def resized(frame: Colors, geometry: Geometry, pixel_art: bool = False) -> Colors:
+    """As `resize_frame`, but a new frame, or the same one if there is nothing to do."""
+    if geometry.changes_nothing and geometry.across.step == geometry.down.step == 1:
+        return frame
+    out = np.empty((*geometry.size[::-1], 4), np.uint8)
+    resize_frame(frame, geometry, out, pixel_art)
+    return out
+
+
 def resize_frame(frame: Colors, geometry: Geometry, out: Colors, pixel_art: bool = False) -> None:
     """Fill `out` with the upright `frame`, resized. For `pixel_art`, pixels are only repeated.
 

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
+from quantize.color.frames import changed
 from quantize.color.pixels import Colors, Indices, all_opaque, bands, expand, make_opaque, words
 from quantize.errors import OptionError, QuantizeError
 from quantize.formats.picture import MAX_INDEXED_COLORS, Details, Picture
@@ -34,6 +35,7 @@ class Format:
     is_traced: bool = False  # Whether it holds shapes, and not pixels.
     max_colors: int | None = None
     max_side: int | None = None
+    max_fps: int | None = None
     is_kept_for_stills: bool = False  # Whether a still input in it is written in it by default.
 
     def check_count(self, colors: int) -> None:
@@ -41,6 +43,13 @@ class Format:
             raise OptionError(
                 f"{self.title} holds at most {self.max_colors} colors, not {colors}; "
                 "use PNG or WebP"
+            )
+
+    def check_rate(self, fps: float | None) -> None:
+        if fps and self.max_fps and fps > self.max_fps:
+            raise OptionError(
+                f"{self.title} plays at most {self.max_fps} frames a second, not {fps:g}; "
+                "lower fps, or use PNG or WebP"
             )
 
     def check_picture(self, frames: int, width: int, height: int, has_alpha: bool) -> None:
@@ -75,6 +84,7 @@ FORMATS: dict[FormatName, Format] = {
         alpha="binary",
         max_colors=MAX_INDEXED_COLORS,
         max_side=65535,
+        max_fps=50,
         is_kept_for_stills=True,
     ),
     "webp": Format("WebP", (".webp",), max_side=16383),
@@ -102,8 +112,12 @@ def format_of_path(path: str | os.PathLike[str]) -> FormatName:
     )
 
 
-def default_format(source_format: FormatName | None, frames: int) -> FormatName:
-    """PNG, except that a GIF stays a GIF and an animation or a set of pages keeps its format."""
+def default_format(
+    source_format: FormatName | None, frames: int, is_footage: bool = False
+) -> FormatName:
+    """PNG, but a GIF, an animation or a set of pages keeps its format, and footage becomes GIF."""
+    if is_footage:
+        return "gif"
     if source_format and (frames > 1 or FORMATS[source_format].is_kept_for_stills):
         return source_format
     return "png"
@@ -113,14 +127,19 @@ def with_binary_alpha(picture: Picture) -> Picture:
     """The picture with alpha on or off, so that no color is fitted to what would be lost."""
     if not picture.has_alpha:
         return picture
-    pixels = picture.pixels.copy()
-    rows = pixels.reshape(-1, 4)
     has_alpha = False
-    for band in bands(len(rows), 1):
-        visible = rows[band, 3] >= BINARY_ALPHA_THRESHOLD
-        make_opaque(rows[band])
-        words(rows)[band] *= visible
-        has_alpha |= not visible.all()
+
+    def rounded(frame: Colors) -> Colors:
+        nonlocal has_alpha
+        frame = frame.copy()
+        for band in bands(*frame.shape[:2]):
+            visible = frame[band, :, 3] >= BINARY_ALPHA_THRESHOLD
+            make_opaque(frame[band])
+            words(frame)[band] *= visible
+            has_alpha |= not visible.all()
+        return frame
+
+    pixels = changed(picture.pixels, rounded)
     return Picture(pixels, has_alpha, picture.details)
 
 

@@ -1,0 +1,43 @@
+"""Work on items while they are still being made, as when frames are resized during decoding."""
+
+import threading
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from quantize.jit.threads import raise_if_abandoned, run_slices
+
+T = TypeVar("T")
+
+
+def run_streamed(work: Callable[[T], object], items: Iterator[T], most: int) -> None:
+    """Call `work` on each of at most `most` items. The threads take turns to advance `items`.
+
+    Of several errors, that of the earliest item is raised, as it would be on one thread.
+    """
+    turn, stop = threading.Lock(), threading.Event()
+    errors: dict[int, BaseException] = {}
+    taken = 0
+
+    def serve(first: int, last: int) -> None:
+        nonlocal taken
+        number = 0
+        try:
+            while True:
+                with turn:
+                    number, taken = taken, taken + 1
+                    raise_if_abandoned()
+                    if stop.is_set() or (item := next(items, None)) is None:
+                        return
+                work(item)
+        except BaseException as error:
+            errors[number] = error
+            stop.set()
+
+    try:
+        run_slices(serve, most)
+    finally:
+        stop.set()
+        with turn:  # After Ctrl-C, the caller must not close a decoder that is still running.
+            pass
+    if errors:
+        raise errors[min(errors)]

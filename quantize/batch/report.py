@@ -15,7 +15,7 @@ from quantize.reports.page import Entry, link_to, page_of, read_page
 from quantize.reports.previews import PreviewSizes
 
 # The settings that the page states. The others are plain from its paths, or change no file.
-_SWITCHES = ("shared_palette", "in_place", "skip_if_larger")
+_SWITCHES = ("animate", "shared_palette", "in_place", "skip_if_larger")
 
 
 class Report:

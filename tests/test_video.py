@@ -299,6 +299,17 @@ def test_a_hole_in_a_video_is_an_error(kind, jobs):
             quantize(data[:start] + bytes(size) + data[start + size :], jobs=jobs)
 
 
+def test_a_lost_fragment_is_an_error():
+    data = clip(noisy(), movflags="frag_keyframe+empty_moov")
+    start = data.rindex(b"moof") - 4
+    with pytest.raises(QuantizeError, match="the video is damaged"):
+        quantize(data[:start] + bytes(8) + data[start + 8 :])
+
+
+def test_what_a_camera_appends_is_no_damage():
+    assert quantize(clip(noisy()) + b"\xff\1\2\3 a trailer of its own").frames == 30
+
+
 def test_sound_alone_is_refused():
     with av.open(file := io.BytesIO(), "w", "mp4") as container:
         stream, silence = container.add_stream("aac", 8000), np.zeros((2, 2048), np.float32)

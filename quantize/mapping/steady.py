@@ -1,51 +1,53 @@
 """Take a camera's noise out of what stands still, so that it is mapped alike in every frame.
 
 Noise of a few levels moves an outline back and forth, and redraws a dither from scratch. So a pixel
-keeps the color that it had until its neighborhood has changed by more than noise does. It is
-compared with that kept color, and not with the frame before, so a slow fade still gets through.
+keeps the color that it had until its surroundings have changed by more than noise does: strongly
+nearby, as where something moves, or one way over a wide area, as in a fade. It is compared with
+that kept color and not with the frame before, so the slowest change adds up and gets through.
 """
 
 import numpy as np
 
 from quantize.color.frames import changed
 from quantize.color.pixels import Colors, contrast, pack
-from quantize.jit import LANES, Floats3, Ints2, kernel, lanes
+from quantize.jit import LANES, Floats2, Ints2, inline, kernel, lanes
 
-# A neighborhood reaches this many pixels each way.
-REACH = 2
-# With one color, a neighborhood counts as still up to this root mean square difference, in levels
-# of each channel. It shrinks with the cube root of the colors, as the distance between them does.
-NOISE_LEVELS = 20.0
-# But it is never more than this, or what moves would leave faint marks behind.
-MAX_NOISE_LEVELS = 8.0
-# Noise averages out and a fade does not, so the mean difference may be only this share of that.
-DRIFT_SHARE = 0.5
-
-_SIDE = 2 * REACH + 1
-# The planes of differences.
-_SQUARED, _SIGNED = 0, 1
+# Motion is looked for this many pixels each way.
+MOTION_REACH = 2
+# It is a root mean square difference of over this many levels in each channel.
+MOTION_LEVELS = 7.0
+# Drift is looked for this many pixels each way, over which noise averages out.
+DRIFT_REACH = 7
+# It is a mean difference of over this many levels. More would leave a fade mottled.
+DRIFT_LEVELS = 1.25
+# A pixel adds no more than this many levels to it, or motion would stir up its whole surroundings.
+MAX_PIXEL_DRIFT = 4.0
+# From this many colors on, both limits shrink as the distance between the colors does.
+FEW_COLORS = 16
 
 
 def steadied(pixels: Colors, color_count: int) -> Colors:
     _, height, width, _ = pixels.shape
-    levels = min(NOISE_LEVELS / color_count ** (1 / 3), MAX_NOISE_LEVELS)
-    limits = 3 * _SIDE**2 * levels**2, 3 * _SIDE**2 * levels * DRIFT_SHARE
+    scale = min(FEW_COLORS / color_count, 1) ** (1 / 3)
+    most_motion = 3 * (scale * MOTION_LEVELS) ** 2 * (2 * MOTION_REACH + 1) ** 2
+    most_drift = 3 * scale * DRIFT_LEVELS
     kept: Colors = pixels[0].copy()
-    differences = np.zeros((2, height + 2 * REACH, width + 2 * REACH + 2 * LANES), np.float32)
-    sums = np.empty((2, 1, differences.shape[2]), np.float32)
+    padded = height + 2 * DRIFT_REACH, width + 2 * DRIFT_REACH + 2 * LANES
+    motion, drift = np.zeros((2, *padded), np.float32)
+    sums = np.empty((2, padded[1]), np.float32)
 
     def steady(frame: Colors) -> Colors:
         new, old = (pack(it).reshape(height, width) for it in (frame, kept))
-        _differences(new, old, differences)
-        _follow(new, differences, *limits, sums, old)
+        _differences(new, old, 3 * MAX_PIXEL_DRIFT, motion, drift)
+        _follow(new, motion, drift, most_motion, most_drift, sums, old)
         return kept
 
     return changed(pixels, steady)
 
 
 @kernel
-def _differences(new: Ints2, old: Ints2, differences: Floats3) -> None:
-    """Fill the planes within their margins, which stay zero."""
+def _differences(new: Ints2, old: Ints2, limit: float, motion: Floats2, drift: Floats2) -> None:
+    """Fill the planes with squared and with signed differences. Their margins stay zero."""
     for y in range(new.shape[0]):
         for x in range(0, new.shape[1], LANES):
             first, second = lanes.load_part(new, y, x), lanes.load_part(old, y, x)
@@ -54,34 +56,44 @@ def _differences(new: Ints2, old: Ints2, differences: Floats3) -> None:
                 signed += (((first >> shift) & 255) - ((second >> shift) & 255)) * 1.0
             inside = lanes.numbers() + x < new.shape[1]
             squared = lanes.where(inside, contrast(first, second), 0.0)
-            lanes.store(squared, differences, _SQUARED, y + REACH, x + REACH)
-            lanes.store(
-                lanes.where(inside, signed, 0.0), differences, _SIGNED, y + REACH, x + REACH
-            )
+            signed = lanes.where(inside, min(max(signed, -limit), limit), 0.0)
+            lanes.store(squared, motion, y + DRIFT_REACH, x + DRIFT_REACH)
+            lanes.store(signed, drift, y + DRIFT_REACH, x + DRIFT_REACH)
+
+
+@inline
+def _sum_columns(plane: Floats2, y: int, reach: int, sums: Floats2, row: int) -> None:
+    for x in range(0, plane.shape[1] - LANES, LANES):
+        total = lanes.full(0.0)
+        for down in range(DRIFT_REACH - reach, DRIFT_REACH + reach + 1):
+            total += lanes.load(plane, y + down, x)
+        lanes.store(total, sums, row, x)
 
 
 @kernel
 def _follow(
     new: Ints2,
-    differences: Floats3,
-    most_squared: float,
-    most_signed: float,
-    sums: Floats3,  # scratch: of one row's columns
+    motion: Floats2,
+    drift: Floats2,
+    most_motion: float,  # In all.
+    most_drift: float,  # For each pixel.
+    sums: Floats2,  # scratch
     kept: Ints2,  # in and out
 ) -> None:
-    for y in range(new.shape[0]):
-        for plane in range(2):
-            for x in range(0, new.shape[1] + LANES, LANES):
-                total = lanes.full(0.0)
-                for down in range(_SIDE):
-                    total += lanes.load(differences, plane, y + down, x)
-                lanes.store(total, sums, plane, 0, x)
-        for x in range(0, new.shape[1], LANES):
-            squared = signed = lanes.full(0.0)
-            for right in range(_SIDE):
-                squared += lanes.load(sums, _SQUARED, 0, x + right)
-                signed += lanes.load(sums, _SIGNED, 0, x + right)
+    height, width = new.shape
+    for y in range(height):
+        rows = min(y + DRIFT_REACH + 1, height) - max(y - DRIFT_REACH, 0)
+        _sum_columns(motion, y, MOTION_REACH, sums, 0)
+        _sum_columns(drift, y, DRIFT_REACH, sums, 1)
+        for x in range(0, width, LANES):
+            places = lanes.numbers() + x
+            columns = min(places + (DRIFT_REACH + 1), width) - max(places - DRIFT_REACH, 0)
+            near = wide = lanes.full(0.0)
+            for right in range(DRIFT_REACH - MOTION_REACH, DRIFT_REACH + MOTION_REACH + 1):
+                near += lanes.load(sums, 0, x + right)
+            for right in range(2 * DRIFT_REACH + 1):
+                wide += lanes.load(sums, 1, x + right)
             first, second = lanes.load_part(new, y, x), lanes.load_part(kept, y, x)
-            moved = (squared > most_squared) | (lanes.absolute(signed) > most_signed)
-            moved = moved | ((first >> 24) != (second >> 24))  # Alpha has no noise.
-            lanes.store_part(lanes.where(moved, first, second), kept, y, x)
+            changes = (near > most_motion) | (lanes.absolute(wide) > columns * (rows * most_drift))
+            changes = changes | ((first >> 24) != (second >> 24))  # Alpha has no noise.
+            lanes.store_part(lanes.where(changes, first, second), kept, y, x)

@@ -5,6 +5,7 @@ what they cannot parse. Either would give a short animation and no error.
 """
 
 import io
+import re
 import zlib
 from typing import IO
 
@@ -39,16 +40,18 @@ def check_whole(file: IO[bytes], demuxer: str, used: range, is_to_end: bool) -> 
 
 
 def _check_boxes(file: IO[bytes], length: int) -> None:
-    position, name = 0, b""
-    while position + 8 <= length:
+    """Where a file is in fragments, each has its own index, so every box has to be found."""
+    position, name, has_fragments = 0, b"", False
+    while position < length:
         head = bytes_at(file, position, 16)
         size, name = int.from_bytes(head[:4]), head[4:8]
-        size = int.from_bytes(head[8:]) if size == 1 else size
-        if size < 8:  # A size of 0 stands for all the rest.
+        size = {0: length - position, 1: int.from_bytes(head[8:])}.get(size, size)
+        if not re.fullmatch(rb"[ -~]{4}", name) or not 8 <= size <= length - position:
+            if has_fragments or name in _MEDIA_BOXES:
+                raise EOFError(f"there is no whole box at byte {position}")
             return
         position += size
-        if position > length and name in _MEDIA_BOXES:
-            raise EOFError(CUT_SHORT)
+        has_fragments |= name == b"moof"
     if name == b"moof":  # A fragment's index, without its frames.
         raise EOFError(CUT_SHORT)
 

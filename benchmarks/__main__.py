@@ -16,6 +16,8 @@ BENCHMARKS = {
     "error": "srgb against cv2.kmeans and scikit-learn",
     "quality": "SSIMULACRA2 and Butteraugli at the same k, against pngquant",
     "size": "bytes at the same score, against pngquant and oxipng",
+    "gif": "bytes at the same score, against gifski; give a folder with videos",
+    "posters": "--smooth against the plain result, and SVG against vtracer",
     "kmeans": "kmeans() against cv2.kmeans and scikit-learn",
     "startup": "the whole command, warm and on its first run",
     "large": "24 and 240 megapixels; give a folder with a photo of about 24 MP",
@@ -25,7 +27,14 @@ BENCHMARKS = {
 PACKAGES = (
     "quantize-image numpy pillow numba imagequant opencv-python-headless scikit-learn pyoxipng"
 )
-PROGRAMS = ("pngquant", "ssimulacra2", "butteraugli")
+JUDGES = ("ssimulacra2", "butteraugli")
+# What each benchmark needs on PATH beside pngquant.
+PROGRAMS = {
+    "overview": JUDGES,
+    "quality": JUDGES,
+    "size": JUDGES,
+    "gif": (*JUDGES, "gifski", "gifsicle", "ffmpeg"),
+}
 
 
 def main() -> None:
@@ -47,9 +56,10 @@ def main() -> None:
     is_named = str(arguments["folders"][0]) in BENCHMARKS
     name = str(arguments["folders"].pop(0)) if is_named else "overview"
     settings = Settings(**arguments)
-    if not all(folder.is_dir() for folder in settings.folders) or not settings.paths(1):
-        parser.error("give folders with images")
-    for program in PROGRAMS if name in ("overview", "quality", "size") else PROGRAMS[:1]:
+    inputs, kind = (settings.clips, "videos") if name == "gif" else (settings.all_paths, "images")
+    if not all(folder.is_dir() for folder in settings.folders) or not inputs():
+        parser.error(f"give folders with {kind}")
+    for program in ("pngquant", *PROGRAMS.get(name, ())):
         if not shutil.which(program):
             parser.error(f"put the {program} program on PATH; see docs/benchmarks.md")
     try:

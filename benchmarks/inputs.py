@@ -1,5 +1,6 @@
 """What a benchmark runs on: the user's choices, their photos, and generated images."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from PIL import Image, ImageDraw
 
 from quantize.formats.read.reading import IMAGE_EXTENSIONS
 
+CLIP_EXTENSIONS = (".gif", ".mkv", ".mov", ".mp4", ".webm")
 ICON_SIZE = (64, 64)
 LARGE_SIZE = (6000, 4000)
 
@@ -24,10 +26,14 @@ class Settings:
     scale: float
 
     def all_paths(self) -> list[Path]:
+        return self._files(IMAGE_EXTENSIONS)
+
+    def clips(self) -> list[Path]:
+        return self._files(CLIP_EXTENSIONS)
+
+    def _files(self, extensions: Container[str]) -> list[Path]:
         files = [path for it in self.folders for path in sorted(it.resolve().iterdir())]
-        return [
-            path for path in files if path.is_file() and path.suffix.lower() in IMAGE_EXTENSIONS
-        ]
+        return [path for path in files if path.is_file() and path.suffix.lower() in extensions]
 
     def paths(self, default: int) -> list[Path]:
         paths, count = self.all_paths(), self.photos or default

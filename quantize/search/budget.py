@@ -27,8 +27,8 @@ def meet_budget(job: Job, reduce: Callable[[Job], Result]) -> Result:
 
     is_free_to_map = options.dither is None and not options.shapes_regions
     if is_free_to_map and has_score and FORMATS[job.format].compresses:
-        if len(job.picture.pixels) > 1 and job.format != "tiff":
-            from quantize.search.animation import smallest_animation
+        if _is_drawn_over(job):
+            from quantize.search.animation.smallest import smallest_animation
 
             result = smallest_animation(job, goal, reduce)
         else:
@@ -53,3 +53,11 @@ def _size_aware(job: Job, goal: Goal, reduce: Callable[[Job], Result]) -> Result
         return indexed
     direct = Search(job, goal, reduce).run()
     return min(filter(goal.is_met, (indexed, direct)), key=goal.rank, default=direct)
+
+
+def _is_drawn_over(job: Job) -> bool:
+    """Whether frames can keep what the one before shows. That takes an index, and solid inks."""
+    inks = job.options.recolor
+    has_room = len(job.options.keep) < MAX_INDEXED_COLORS - 1
+    is_solid = inks is None or bool((inks.rgba[:, 3] == 255).all())
+    return len(job.picture.pixels) > 1 and job.format != "tiff" and has_room and is_solid

@@ -23,6 +23,8 @@ from quantize.search.patches import PATCH, patch_errors
 
 # Added to the points that a score lacks, so that a perfect one has a logarithm too.
 MIN_LOSS = 0.01
+# No frame of an animation may score more than this below the floor.
+MAX_DIP = 5.0
 # A good score can hide one ruined detail. So no patch may be off by more than this for each point
 # that the floor lacks. At 80 that is a gray 20 levels off, or a red dot a tenth less red.
 PATCH_ERROR_PER_POINT = 0.0014

@@ -83,9 +83,8 @@ class Palettes:
         return map_to_nearest(self.job.picture.pixels, replace(palette, kept=kept))
 
     def _lost_colors(self, richest: Mapped) -> tuple[tuple[int, ...], ...]:
-        """Colors from the patches that the richest palette fails, each far from those before."""
+        """Colors from the patches that the richest palette fails."""
         job, colors = self.job, richest.palette.colors
-        space = detail_space(job.picture.has_alpha)
         errors = detail_errors(job, Result(job, richest.indices, colors))
         lost = np.flatnonzero(errors > LOST_PATCH_ERROR)
         lost = lost[np.argsort(-errors.flat[lost], kind="stable")[:MAX_LOST_PATCHES]]
@@ -96,10 +95,17 @@ class Palettes:
         ]
         if not patches:
             return ()
-        wanted = np.concatenate(patches)
-        points, found = space.rows(wanted), list[tuple[int, ...]]()
-        gaps = nearest(space.points(pack(wanted)), space.rows(colors))[1]
-        while len(found) < len(colors) // ENTRIES_PER_RESCUE and gaps.max() > LOST_PATCH_ERROR**2:
-            found.append(tuple(wanted[gaps.argmax()].tolist()))
-            gaps = np.minimum(gaps, np.square(points - points[gaps.argmax()]).sum(axis=1))
-        return tuple(found)
+        return far_colors(np.concatenate(patches), colors, job.picture.has_alpha, len(colors))
+
+
+def far_colors(
+    wanted: Colors, colors: Colors, has_alpha: bool, room: int
+) -> tuple[tuple[int, ...], ...]:
+    """The `wanted` ones that the palette's `colors` have lost, each far from those before."""
+    space = detail_space(has_alpha)
+    points, found = space.rows(wanted), list[tuple[int, ...]]()
+    gaps = nearest(space.points(pack(wanted)), space.rows(colors))[1]
+    while len(found) < room // ENTRIES_PER_RESCUE and gaps.max() > LOST_PATCH_ERROR**2:
+        found.append(tuple(wanted[gaps.argmax()].tolist()))
+        gaps = np.minimum(gaps, np.square(points - points[gaps.argmax()]).sum(axis=1))
+    return tuple(found)

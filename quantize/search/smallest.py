@@ -13,6 +13,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from quantize.color.pixels import pack
 from quantize.job import Job
 from quantize.mapping.mapped import Mapped
 from quantize.mapping.size_aware.mapper import Mapper
@@ -102,7 +103,7 @@ class Search:
     def _leanest(self, floor: Floor, lost: float) -> Mapped:
         """Halve the colors of the chosen palette, whose loss is `lost`, while enough is left."""
         lean, count, allowed = self._chosen, self._count, PALETTE_SHARE * floor.allowed_loss
-        while lost * LOSS_OF_HALVING < allowed and (count := _halved(count)) >= self._fewest:
+        while lost * LOSS_OF_HALVING < allowed and (count := halved(count)) >= self._fewest:
             result = self._result(trial := self._palettes.fit(count))
             if (lost := loss(result)) > allowed or floor.miss(result) > 0:
                 break
@@ -113,7 +114,7 @@ class Search:
         count = self._count
         self._solve(self._chosen)
         while not self._passes and count > self._fewest:
-            count, self._price = max(_halved(count), self._fewest), MAX_PRICE
+            count, self._price = max(halved(count), self._fewest), MAX_PRICE
             self._solve(self._palettes.fit(count))
         if self._passes and self._job.options.mask is None:  # The score would undo a mask.
             reached = Floor(self._job, 100 - loss(self._best), worst_patch=math.inf)
@@ -158,9 +159,9 @@ class Search:
         self, nearest: Mapped, feedback: float | None = None, precision: Precision | None = None
     ) -> bool:
         """Whether that palette, at its right price, is the best so far."""
-        mapper, feedback = self._mapper(nearest), feedback or self._feedback
+        feedback = feedback or self._feedback
         found = find_price(
-            lambda price: self._result(mapper.map(price, feedback)),
+            self._attempt(nearest, feedback),
             self._goal,
             self._price,
             precision or self._precision,
@@ -171,6 +172,17 @@ class Search:
         if is_better:
             self._chosen, self._price, self._feedback = nearest, found.price, feedback
         return is_better
+
+    def _attempt(self, nearest: Mapped, feedback: float) -> Callable[[float], Result]:
+        """From a price to its result, by the coder that suits the format."""
+        if self._job.format == "gif" and len(nearest.pixels) == 1:
+            from quantize.search.animation.palettes import ScenePalette
+            from quantize.search.animation.take import Take
+
+            scene = slice(0, 1), ScenePalette(nearest.palette, pack(self._palettes.flat))
+            return Take(self._job, [scene], may_touch_up=False).at_price
+        mapper = self._mapper(nearest)
+        return lambda price: self._result(mapper.map(price, feedback))
 
     def _offer(self, result: Result, passes: bool = False) -> bool:
         """Whether it passes, and is the best so far."""
@@ -206,6 +218,6 @@ class Search:
         return Result(self._job, mapped.indices, mapped.palette.colors)
 
 
-def _halved(count: int) -> int:
+def halved(count: int) -> int:
     """The largest power of two below `count`, as those fill a bit depth."""
     return (1 << (count - 1).bit_length()) // 2

@@ -19,7 +19,7 @@ def encode(indices: Indices, colors: Colors, details: Details, compression: Comp
     if len(colors) > MAX_INDEXED_COLORS:
         depth, rows = 24, expand(bottom_up, colors)[..., 2::-1].reshape(height, -1)
         colors = colors[:0]
-    elif len(colors) <= 2:  # Pillow takes any black and white file for 1-bit, whatever it says.
+    elif len(colors) <= 2:
         depth, rows = 1, np.packbits(bottom_up, axis=1)
     else:
         depth, rows = 8, bottom_up.astype(np.uint8)

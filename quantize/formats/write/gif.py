@@ -93,7 +93,7 @@ def repeated() -> Frame:
 
 
 def _table(colors: Colors, has_spare: bool) -> tuple[int, bytes]:
-    """Its bits and its bytes. Opaque colors get a spare entry, for the pixels that are left alone."""
+    """Its bits and its bytes. Opaque colors get a spare entry, for the pixels that stay."""
     entries = min(len(colors) + (has_spare and bool(colors[:, 3].all())), MAX_INDEXED_COLORS)
     bits = max((entries - 1).bit_length(), 1)
     return bits, colors[:, :3].tobytes().ljust(3 << bits, b"\0")

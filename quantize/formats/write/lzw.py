@@ -32,7 +32,7 @@ def _pack(codes: Ints1, size: int, packed: Bytes1) -> int:
     clear = 1 << size
     width, highest, waiting, bits, count = size + 1, clear + 1, 0, 0, 0
     for code in codes:
-        waiting |= np.int64(code) << bits
+        waiting |= int(code) << bits
         bits += width
         while bits >= 8:
             packed[count] = waiting & 255

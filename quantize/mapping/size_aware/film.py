@@ -11,43 +11,63 @@ from numpy.typing import NDArray
 from quantize.color.frames import release
 from quantize.color.pixels import CLEAR, Colors, pack, unpack, words
 from quantize.formats.write import gif
-from quantize.formats.write.changes import bounds
+from quantize.formats.write.changes import Box, bounds
 from quantize.formats.write.lzw import code_size, pack_codes
-from quantize.jit import Floats2, Ints2
+from quantize.jit import Floats2, Ints1, Ints2
 from quantize.jit.threads import run_slices
 from quantize.mapping.contrast import for_dithering
 from quantize.mapping.mapped import FittedPalette
 from quantize.mapping.nearest import Matcher
 from quantize.mapping.size_aware import lz77, lzw
 from quantize.mapping.size_aware.mapper import BAND_PIXELS, bands_of, held_entries, strips_of
-from quantize.mapping.size_aware.motion import LOOKAHEAD, plan_frame
-from quantize.mapping.size_aware.rows import MAY_KEEP, MUST_KEEP, band_of, entries_of
+from quantize.mapping.size_aware.motion import LOOKAHEAD, Plan, plan_frame
+from quantize.mapping.size_aware.rows import (
+    FREE,
+    MAY_BE_GHOST,
+    MAY_KEEP,
+    MUST_KEEP,
+    Feedback,
+    band_of,
+    entries_of,
+)
 from quantize.mapping.size_aware.visibility import masked, visibility_of
 
 # The least size of a strip. GIF's dictionary starts over about as often anyway.
 STRIP_PIXELS = 1 << 15
 # LZW has no prices to bring up to date, so its bands need only fit the cache.
 LZW_BAND_PIXELS = 1 << 16
-# A pixel's error counts as the number of frames that it will stay, to this power.
-LIFETIME_POWER = 0.4
-# The share of its error that a pixel passes on.
-FEEDBACK = 0.55
+# What a pixel's error counts for, by the number of frames that it will stay.
+LIFETIME_WEIGHTS = (np.arange(LOOKAHEAD + 2) ** 0.4).astype(np.float32)
+# Out of 255. With less, the outline of a small moving thing frays, which a score hardly sees.
+MIN_VISIBILITY = 26
+# In a key frame, the drawn pixels that will stay are this share of the picture, ...
+KEY_SHARE = 0.05
+# ... and this share of all that it draws.
+KEY_DRAWN_SHARE = 0.8
+# Error counts this many times more where a moving thing has left. It would stay as a trail.
+UNCOVERED_WEIGHT = 3.0
+FEEDBACK = Feedback(share=0.58, textured=0.25)
+
+Task = Callable[[], object]
 
 
 class Scene:
     """A palette as the coders see it. Its entries have the `numbers` in the animation's palette."""
 
     def __init__(
-        self, palette: FittedPalette, flat: Colors, numbers: NDArray[Any], table: int, is_gif: bool
+        self, film: "Film", palette: FittedPalette, flat: Ints1, numbers: NDArray[Any]
     ) -> None:
-        colors, held = palette.colors, held_entries(palette, flat)
+        colors, held = palette.colors, held_entries(palette, unpack(flat))
         self.space, self.keep = for_dithering(palette.space, colors), len(colors)
-        if is_gif:  # Its clear entry shows what lies below, and no other has any transparency.
+        if len(film.pixels) == 1:
+            self.keep = FREE
+        if film.is_gif:  # Its clear entry shows what lies below, and no other has any transparency.
             self.space = replace(self.space, alpha=False)
-            self.keep = int(np.append(colors[:, 3], 0).argmin())
+            self.keep = self.keep if colors[:, 3].all() else int(colors[:, 3].argmin())
+        self.is_opaque = bool(colors[:, 3].all())
         self.entries = entries_of(colors, held, self.space, self.keep)
         self.matcher, self.held = Matcher(colors, palette.space), pack(colors[held])
-        self.numbers, self.table = np.append(numbers, numbers[:1]), table
+        self.numbers, self.table = np.append(numbers, numbers[:1]), len(film.tables)
 
 
 class Screen(NamedTuple):
@@ -61,20 +81,28 @@ class Drawn(NamedTuple):
     indices: NDArray[Any]
     left: Screen  # What the next frame is drawn over.
     frame: gif.Frame | None
+    is_key: bool = False  # Whether it draws much that will stay.
 
 
-class Film(NamedTuple):
-    pixels: Colors
-    has_alpha: bool
-    colors: Colors  # Those of all scenes.
-    mask: Floats2 | None
-    is_gif: bool
+class Film:
+    def __init__(self, pixels: Colors, has_alpha: bool, mask: Floats2 | None, is_gif: bool) -> None:
+        self.pixels, self.has_alpha, self.mask, self.is_gif = pixels, has_alpha, mask, is_gif
+        self.tables: list[Colors] = []  # The colors of each scene.
+        self.colors = np.empty((0, 4), np.uint8)  # Those of all scenes, as they came up.
 
-    def blank(self, dtype: Any) -> Screen:
-        shape = self.pixels.shape[1:3]
-        return Screen(
-            np.full(shape, self.colors[:, 3].argmin(), dtype), np.full(shape, CLEAR, np.int32)
-        )
+    def add_scene(self, palette: FittedPalette, flat: Ints1) -> Scene:
+        """Pixels of one of the `flat` colors keep it, if the palette has it."""
+        own = pack(palette.colors)
+        known = np.append(pack(self.colors), own[~np.isin(own, pack(self.colors))])
+        order = np.argsort(known, kind="stable")
+        numbers = order[np.searchsorted(known, own, sorter=order)]
+        self.colors, scene = unpack(known), Scene(self, palette, flat, numbers)
+        self.tables.append(palette.colors)
+        return scene
+
+    def blank(self) -> Screen:
+        shape, clear = self.pixels.shape[1:3], self.colors[:, 3].argmin()
+        return Screen(np.full(shape, clear, np.uint16), np.full(shape, CLEAR, np.int32))
 
     def draw(
         self,
@@ -83,7 +111,7 @@ class Film(NamedTuple):
         screen: Screen,
         price: float,
         redraws: bool = False,
-        meanwhile: Callable[[], object] = lambda: None,
+        meanwhile: Task = lambda: None,
     ) -> Drawn:
         """With `redraws`, no pixel has to stay. `meanwhile` is other work for the same threads."""
         shown = pack(self.colors).take(screen.indices) if number else screen.anchors
@@ -99,46 +127,60 @@ class Film(NamedTuple):
             return Drawn(screen.indices, screen, gif.repeated() if self.is_gif else None)
 
         box = bounds(changing)
-        colors, lifetimes, rules = (plane[box] for plane in plan)
-        symbols, strips = np.empty(rules.shape, np.int32), strips_of(*rules.shape, STRIP_PIXELS)
-        coders: list[Any] = [None] * len(strips)
-
-        def code(place: int, rows: slice) -> None:
-            packed = np.ascontiguousarray(colors[rows])
-            height, width = packed.shape
-            pixels = unpack(packed).reshape(1, height, width, 4)
-            weights = (
-                lifetimes[rows] ** LIFETIME_POWER * visibility_of(pixels, self.has_alpha, None)[0]
-            )
-            if self.mask is not None:
-                weights *= masked(self.mask[box][rows])
-            nearest = scene.matcher.match(packed.reshape(-1)).reshape(height, width)
-            before = shown[box][rows], rules[rows]
-            coder = coders[place] = (lzw if self.is_gif else lz77).Coder(
-                scene.entries, height, width, price, FEEDBACK
-            )
-            size = LZW_BAND_PIXELS if self.is_gif else BAND_PIXELS
-            for part in bands_of(slice(0, height), width, size):
-                band = band_of(packed, weights, nearest, part, scene.space, before)
-                symbols[rows][part] = coder.choose(band)
-
-        tasks = [*(partial(code, *it) for it in enumerate(strips)), meanwhile]
-        run_slices(lambda first, last: [task() for task in tasks[first:last]], len(tasks))
-
+        plan = Plan(plan.colors[box], plan.lifetimes[box], plan.rules[box])
+        symbols, coders = self._choose(scene, box, plan, shown[box], price, meanwhile)
         is_drawn, left = symbols != scene.keep, Screen(screen.indices.copy(), screen.anchors.copy())
         np.copyto(left.indices[box], scene.numbers.take(symbols), "unsafe", is_drawn)
-        np.copyto(left.anchors[box], colors, where=is_drawn)
+        np.copyto(left.anchors[box], plan.colors, where=is_drawn)
+        count, lasting = map(np.count_nonzero, (is_drawn, is_drawn & (plan.lifetimes > LOOKAHEAD)))
+        is_key = bool(lasting > max(KEY_SHARE * shown.size, KEY_DRAWN_SHARE * count))
         if not self.is_gif:
-            return Drawn(left.indices, left, None)
+            return Drawn(left.indices, left, None, is_key)
+
         indices, erases = left.indices, bool(vanishing.any())
         if erases:
-            left, blank = left._replace(indices=indices.copy()), self.blank(indices.dtype)
+            left, blank = left._replace(indices=indices.copy()), self.blank()
             left.indices[box], left.anchors[box] = blank.indices[box], blank.anchors[box]
-        elif number and not is_drawn.any():
+        elif number and not count:
             return Drawn(indices, left, gif.repeated())
         data = pack_codes([it.codes() for it in coders], code_size(len(scene.entries.exact)))
-        transparent = None if is_drawn.all() and not self.has_alpha else scene.keep
-        return Drawn(indices, left, gif.Frame(box, data, transparent, erases, False, scene.table))
+        transparent = None if count == is_drawn.size and scene.is_opaque else scene.keep
+        frame = gif.Frame(box, data, transparent, erases, repeats=False, table=scene.table)
+        return Drawn(indices, left, frame, is_key)
+
+    def _choose(
+        self, scene: Scene, box: Box, plan: Plan, shown: Ints2, price: float, meanwhile: Task
+    ) -> tuple[Ints2, list[Any]]:
+        """The symbols in the box, and the coder of each strip. `plan` and `shown` are the box's."""
+        height, width = shown.shape
+        symbols, strips = np.empty_like(shown), strips_of(height, width, STRIP_PIXELS)
+        module, size = (lzw, LZW_BAND_PIXELS) if self.is_gif else (lz77, BAND_PIXELS)
+        coders = [
+            module.Coder(scene.entries, rows.stop - rows.start, width, price, FEEDBACK)
+            for rows in strips
+        ]
+
+        def code(coder: Any, rows: slice) -> None:
+            part = Plan(plan.colors[rows].copy(), plan.lifetimes[rows], plan.rules[rows])
+            weights = self._weights(part, None if self.mask is None else self.mask[box][rows])
+            nearest = scene.matcher.match(part.colors.reshape(-1)).reshape(part.colors.shape)
+            before = shown[rows], part.rules
+            for lines in bands_of(slice(0, len(nearest)), width, size):
+                band = band_of(part.colors, weights, nearest, lines, scene.space, before)
+                symbols[rows][lines] = coder.choose(band)
+
+        tasks = [*(partial(code, *it) for it in zip(coders, strips, strict=True)), meanwhile]
+        run_slices(lambda first, last: [task() for task in tasks[first:last]], len(tasks))
+        return symbols, coders
+
+    def _weights(self, plan: Plan, mask: Floats2 | None) -> Floats2:
+        """What the squared error of each pixel counts for."""
+        pixels = unpack(plan.colors).reshape(1, *plan.colors.shape, 4)
+        weights = visibility_of(pixels, self.has_alpha, None)[0].clip(MIN_VISIBILITY)
+        weights = weights * LIFETIME_WEIGHTS.take(plan.lifetimes.astype(np.intp))
+        is_uncovered = (plan.rules == MAY_BE_GHOST) & (plan.lifetimes > LOOKAHEAD)
+        np.multiply(weights, UNCOVERED_WEIGHT, out=weights, where=is_uncovered)
+        return np.asarray(weights if mask is None else weights * masked(mask))
 
     def _vanishing(self, number: int) -> NDArray[np.bool_]:
         """A GIF cannot draw transparency, so a frame erases what is clear in the next."""

@@ -27,6 +27,7 @@ from quantize.mapping.size_aware.rows import (
     Band,
     Baseline,
     Entries,
+    Feedback,
     Row,
     cheapest_entry,
     commit,
@@ -78,7 +79,7 @@ class Coder:
     """Maps one strip of a frame, band by band."""
 
     def __init__(
-        self, entries: Entries, height: int, width: int, price: float, feedback: float
+        self, entries: Entries, height: int, width: int, price: float, feedback: Feedback
     ) -> None:
         self._entries, self._width, self._start = entries, width, 0
         self._row = new_row(width, entries.exact.shape[1], price, feedback, BASELINE)

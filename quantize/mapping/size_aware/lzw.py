@@ -17,6 +17,7 @@ from quantize.mapping.size_aware.rows import (
     Band,
     Baseline,
     Entries,
+    Feedback,
     Row,
     new_row,
     pass_on,
@@ -58,7 +59,7 @@ class Coder:
     """Maps one strip of a frame, band by band. GIF's alpha is on or off, so it needs no axis."""
 
     def __init__(
-        self, entries: Entries, height: int, width: int, price: float, feedback: float
+        self, entries: Entries, height: int, width: int, price: float, feedback: Feedback
     ) -> None:
         self._entries, self._width, bits = entries, width, code_size(len(entries.exact))
         self._row = new_row(width, entries.exact.shape[1], price, feedback, BASELINE)

@@ -12,7 +12,7 @@ from quantize.mapping.contrast import for_dithering
 from quantize.mapping.invariants import restore_invariants
 from quantize.mapping.mapped import FittedPalette, Mapped
 from quantize.mapping.size_aware.lz77 import Coder
-from quantize.mapping.size_aware.rows import band_of, entries_of
+from quantize.mapping.size_aware.rows import Feedback, band_of, entries_of
 
 # The least size of a strip. Each starts with nothing to copy, which costs 0.2% in bytes.
 STRIP_PIXELS, STRIP_ROWS = 1 << 17, 64
@@ -59,7 +59,9 @@ class Mapper:
 
         def run(first: int, last: int) -> None:
             for frame, rows in strips[first:last]:
-                coder = Coder(self._entries, rows.stop - rows.start, width, price, feedback)
+                coder = Coder(
+                    self._entries, rows.stop - rows.start, width, price, Feedback(feedback)
+                )
                 for part in bands_of(rows, width):
                     band = band_of(
                         packed[frame], self._visibility[frame], nearest[frame], part, space

@@ -13,15 +13,17 @@ import numpy as np
 from quantize.color.pixels import CHUNK, Colors, contrast, pack
 from quantize.jit import LANES, Floats2, Ints1, Ints2, Ints3, Lanes, inline, kernel, lanes
 from quantize.jit.threads import run_slices
-from quantize.mapping.size_aware.rows import MAY_KEEP, MUST_DRAW, MUST_KEEP
+from quantize.mapping.size_aware.rows import MAY_BE_GHOST, MAY_KEEP, MUST_DRAW, MUST_KEEP
 
 # Frames that are looked at after the one in question.
 LOOKAHEAD = 4
 # A pixel's own change counts for this share of its square, beside that of the mean around it.
 OWN_SHARE = 1 / 16
 # The squared change, in sRGB levels, that is taken for noise, for each unit of a bit's price: ...
-NOISE_PER_PRICE = 6e5
-# ... up to about 3 levels in each channel.
+NOISE_PER_PRICE = 3e5
+# ... but at least a little under one level in each channel, ...
+MIN_NOISE = 2.0
+# ... and at most about 3 levels in each channel.
 MAX_NOISE = 30.0
 # A pixel that has changed this many times more is drawn, whatever that costs. It would be a ghost.
 GHOST_FACTOR = 16.0
@@ -50,7 +52,7 @@ def plan_frame(frames: Colors, anchors: Ints2, shown: Ints2, held: Ints1, price:
     window[1:, 1:-1, 1 : width + 1] = pack(frames).reshape(count, height, width)
     colors, rules = np.empty((2, height, width), np.int32)
     plan = Plan(colors, np.empty((height, width), np.float32), rules)
-    noise = min(NOISE_PER_PRICE * price, MAX_NOISE)
+    noise = min(max(NOISE_PER_PRICE * price, MIN_NOISE), MAX_NOISE)
     run_slices(partial(_plan, window, shown, held, noise, plan), height, 2 * CHUNK // width)
     return plan
 
@@ -114,8 +116,13 @@ def _plan(
 
             anchor = lanes.load(window, 0, y + 1, x + 1)
             change = _change(own, around, anchor, _around(window, 0, y, x))
-            rule = lanes.where(change <= min(GHOST_FACTOR * noise, MAX_GHOST), MAY_KEEP, MUST_DRAW)
+            rule = lanes.where(change < np.inf, MAY_BE_GHOST, MUST_DRAW)
+            rule = lanes.where(change <= min(GHOST_FACTOR * noise, MAX_GHOST), MAY_KEEP, rule)
             rule = lanes.where((change <= noise) & (lifetime > steady - 0.5), MUST_KEEP, rule)
+            is_constant = own == anchor  # Then what moves beside it does not matter.
+            for frame in range(2, steady + 1):
+                is_constant = is_constant & (own == lanes.load(window, frame, y + 1, x + 1))
+            rule = lanes.where(is_constant | (change <= MIN_NOISE), MUST_KEEP, rule)
             is_shown = lanes.load_part(shown, y, x) == own
             rule = lanes.where(is_held, lanes.where(is_shown, MUST_KEEP, MUST_DRAW), rule)
             lanes.store_part(lanes.where(is_held, own, mean), plan.colors, y, x)

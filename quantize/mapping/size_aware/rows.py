@@ -35,7 +35,7 @@ PINNED_BITS = 0.5
 PINNED_WEIGHT = 1e9
 FREE = -1
 # What a pixel of an animation may do with the color that is already shown there.
-MUST_DRAW, MAY_KEEP, MUST_KEEP = range(3)
+MUST_DRAW, MAY_BE_GHOST, MAY_KEEP, MUST_KEEP = range(4)
 # The baseline of a pixel that may be kept is at most its error when kept, and this many bits.
 KEPT_BITS = 1.2
 
@@ -55,6 +55,11 @@ class Baseline(NamedTuple):
 
     bits: float
     misses: float  # Times the squared distance to its nearest entry.
+
+
+class Feedback(NamedTuple):
+    share: float  # Of its error, that a pixel passes on.
+    textured: float = 0.0  # Under this visibility ever less, since diffusion only roughens text.
 
 
 class Entries(NamedTuple):
@@ -81,7 +86,7 @@ class Band(NamedTuple):
     visibility: Floats2
     nearest: Ints2
     shown: Floats3  # As `points`, of the frame before. It has no rows in a first frame.
-    rules: Ints2  # MUST_DRAW, MAY_KEEP or MUST_KEEP.
+    rules: Ints2  # From MUST_DRAW to MUST_KEEP.
 
 
 class Row(NamedTuple):
@@ -97,7 +102,7 @@ class Row(NamedTuple):
     errors: Floats2  # For each axis, in column x: what the pixel at x - 1 left over.
     asked: Floats2  # scratch: one point
     price: float  # The weighted squared error that a bit is worth.
-    feedback: float  # The share of its error that a pixel passes on.
+    feedback: Feedback
     baseline: Baseline
 
 
@@ -169,7 +174,9 @@ def band_of(
     )
 
 
-def new_row(width: int, dimensions: int, price: float, feedback: float, baseline: Baseline) -> Row:
+def new_row(
+    width: int, dimensions: int, price: float, feedback: Feedback, baseline: Baseline
+) -> Row:
     wanted, errors = np.zeros((2, 4, width + AFTER), np.float32)
     carries, weights, baselines = np.zeros((3, width + AFTER), np.float32)
     pins, opaque = np.zeros((2, width + AFTER), np.int32)
@@ -205,7 +212,10 @@ def start_row(row: Row, band: Band, y: int, width: int, entries: Entries) -> Non
         lightness = lanes.load(band.points, 0, y, x + BEFORE)
         drawn = lightness == lanes.load(band.points, 0, y, x + BEFORE - 1)
         drawn |= lightness == lanes.load(band.points, 0, y - 1, x + BEFORE)
-        share = lanes.where(pinned, 0.0, lanes.where(drawn, DRAWN_SHARE, 1.0) * row.feedback)
+        visibility = lanes.load(band.visibility, y, x + BEFORE) * (1 / 255)
+        smooth = min(visibility / row.feedback.textured, 1.0)
+        share = lanes.where(drawn, DRAWN_SHARE, 1.0) * smooth * row.feedback.share
+        share = lanes.where(pinned, 0.0, share)
         for axis in range(dimensions):
             above = lanes.load(row.errors, axis, x) * BELOW_RIGHT
             above += lanes.load(row.errors, axis, x + 1) * BELOW
@@ -215,9 +225,9 @@ def start_row(row: Row, band: Band, y: int, width: int, entries: Entries) -> Non
             rounded = lanes.gather(nearest * dimensions, entries.rounded, 0, axis)
             lanes.store(lanes.where(pinned, rounded, wanted), row.wanted, axis, x)
 
-        visibility = lanes.load(band.visibility, y, x + BEFORE) * (1 / 255)
+        misses = smooth * (row.baseline.misses - 1) + 1.0  # Less diffusion, smaller misses.
         weight = visibility * (1 / (entries.scale * entries.scale))
-        baseline = visibility * miss * row.baseline.misses + row.price * row.baseline.bits
+        baseline = visibility * miss * misses + row.price * row.baseline.bits
         alpha = lanes.load(band.points, dimensions - 1, y, x + BEFORE)
         lanes.store(share * RIGHT, row.carries, x)
         lanes.store(lanes.where(pinned, PINNED_WEIGHT, weight), row.weights, x)
@@ -225,16 +235,24 @@ def start_row(row: Row, band: Band, y: int, width: int, entries: Entries) -> Non
         lanes.store(lanes.where(pinned, nearest, FREE), row.pins, x)
         lanes.store(lanes.where(alpha < entries.exact_opaque, 0, 1), row.opaque, x)
         if band.rules.shape[0]:
-            _offer_shown(row, band, y, x, entries)
+            _offer_shown(row, band, y, x, entries, miss)
 
 
 @inline
-def _offer_shown(row: Row, band: Band, y: int, x: int, entries: Entries) -> None:
-    rule, miss = lanes.load(band.rules, y, x + BEFORE), lanes.full(0.0)
-    stays = rule == MUST_KEEP
+def _offer_shown(row: Row, band: Band, y: int, x: int, entries: Entries, nearest: Lanes) -> None:
+    """A color that is shown is no ghost if it beats the `nearest` entry's squared distance."""
+    rule, miss, off = lanes.load(band.rules, y, x + BEFORE), lanes.full(0.0), lanes.full(0.0)
+    for axis in range(entries.blocks.shape[1]):
+        point = lanes.load(band.points, axis, y, x + BEFORE)
+        difference = lanes.load(band.shown, axis, y, x + BEFORE) - point
+        off += difference * difference
+    stays, goes = (
+        rule == MUST_KEEP,
+        (rule == MUST_DRAW) | ((rule == MAY_BE_GHOST) & (nearest < off)),
+    )
     for axis in range(entries.blocks.shape[1]):
         shown = (lanes.load(band.shown, axis, y, x + BEFORE) - entries.origin[axis]) * entries.scale
-        shown = lanes.where(rule == MUST_DRAW, FAR_AWAY, shown)
+        shown = lanes.where(goes, FAR_AWAY, shown)
         wanted = lanes.where(stays, shown, lanes.load(row.wanted, axis, x))
         miss += (wanted - shown) * (wanted - shown)
         lanes.store(shown, row.shown, axis, x)

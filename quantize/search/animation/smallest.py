@@ -1,0 +1,92 @@
+"""The smallest animation that has a score, or the best that has a size."""
+
+from collections.abc import Callable
+
+from quantize.fitting.choose import histogram_for
+from quantize.formats.picture import MAX_INDEXED_COLORS
+from quantize.jit.threads import run_slices
+from quantize.job import Job
+from quantize.result import Result
+from quantize.search.animation.control import Control
+from quantize.search.animation.palettes import ScenePalette, fit_scene
+from quantize.search.animation.scenes import drawn_share, scenes_of
+from quantize.search.animation.take import Take
+from quantize.search.count import Counts, fewest_colors
+from quantize.search.goals import Ceiling, Floor, Goal, loss
+from quantize.search.price import MAX_PRICE, Precision, find_price, usual_price
+from quantize.search.smallest import BYTES_PER_ENTRY, COSTLY_PALETTE_SHARE, halved
+
+# Pixels that stay are cheap, so a bit is worth this many times what it is in a still.
+PRICE_FACTOR = 2.2
+PRECISIONS = {"fast": Precision(0.1, 2), "normal": Precision(0.04, 3), "best": Precision(0.01, 6)}
+# The points above the floor at which each take aims. The first allows for a judge's rounding.
+AIMS = (0.05, 0.5, 2.0)
+# The next is tried if the mean score falls short by no more than these points.
+MAX_SHORTFALL = 1.5
+
+
+def smallest_animation(job: Job, goal: Goal, reduce: Callable[[Job], Result]) -> Result:
+    """The best result that meets the goal, or else the one that comes closest."""
+    plain, found = job.with_k(job.options.color_count), []
+    if job.options.palette is None and histogram_for(plain).every_color is not None:
+        found.append(reduce(plain))  # Lossless.
+        if goal.is_met(found[0]) and (isinstance(goal, Ceiling) or goal.quality == 100):
+            return found[0]
+    found.append(_size_aware(job, goal))
+    if not any(map(goal.is_met, found)):
+        counts = Counts(job, reduce)
+        found.append(counts.above(goal) if isinstance(goal, Floor) else counts.below(goal))
+    return _best(goal, *found)
+
+
+def _best(goal: Goal, *results: Result) -> Result:
+    met = list(filter(goal.is_met, results))
+    if len(met) == 1:  # Ranking it would take a score.
+        return met[0]
+    return min(met, key=goal.rank) if met else min(results, key=goal.miss)
+
+
+def _size_aware(job: Job, goal: Goal) -> Result:
+    """With as many colors as there may be, or with fewer where those gain."""
+    # One index is left over, for the pixels that stay.
+    count = min(job.options.color_count, MAX_INDEXED_COLORS - 1)
+    has_scenes = job.format == "gif" and job.options.k is None and job.options.palette is None
+    price = PRICE_FACTOR * usual_price(goal)
+    best = _solve(job.with_k(count), goal, price, has_scenes)
+    count, fewest = min(count, len(best.palette)), fewest_colors(job, best, at_least=2)
+    while count > fewest:
+        is_over = isinstance(goal, Ceiling) and not goal.is_met(best)
+        is_costly = BYTES_PER_ENTRY * count > COSTLY_PALETTE_SHARE * len(best.encode())
+        if not (is_over or (is_costly and goal.is_met(best))):
+            break
+        count = max(halved(count) - 1, fewest)
+        trial = _solve(job.with_k(count), goal, MAX_PRICE if is_over else price, has_scenes=False)
+        if not is_over and _best(goal, best, trial) is best:
+            break
+        best = trial
+    return best
+
+
+def _solve(job: Job, goal: Goal, price: float, has_scenes: bool) -> Result:
+    frames = len(job.picture.pixels)
+    scenes = _fitted(job, scenes_of(job, price) if has_scenes else [slice(0, frames)])
+    if isinstance(goal, Ceiling):
+        take = Take(job, scenes, may_touch_up=False)
+        return find_price(take.at_price, goal, price, PRECISIONS[job.options.effort]).result
+    for extra in AIMS:
+        control = Control(goal.quality, goal.quality + extra, price, frames)
+        result = Take(job, scenes, has_scenes).steered(control)
+        if not 0 < loss(result) - goal.allowed_loss <= MAX_SHORTFALL:
+            break
+    return result
+
+
+def _fitted(job: Job, parts: list[slice]) -> list[tuple[slice, ScenePalette]]:
+    palettes: dict[int, ScenePalette] = {}
+
+    def fit(first: int, last: int) -> None:
+        for part in parts[first:last]:
+            palettes[part.start] = fit_scene(job, part, drawn_share(job.picture, part))
+
+    run_slices(fit, len(parts))
+    return [(part, palettes[part.start]) for part in parts]

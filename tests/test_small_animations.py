@@ -1,0 +1,319 @@
+"""Under a budget an animation gets small, with no ghosts, no flicker and no frame left behind."""
+
+import base64
+import io
+import shutil
+import subprocess
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from image_files import pillow_frames, read
+from PIL import Image, ImageSequence
+from scenes import SAMPLES, badge, distinct, photo
+from vector_helpers import browser_page_fixture  # noqa: F401
+
+from quantize import QuantizeError, quantize
+from quantize.color.pixels import pack, unpack
+from quantize.color.score import score
+
+FORMATS = ["gif", "png", "webp"]
+TICK = 100
+
+
+def reduce(frames, **options):
+    return quantize(list(frames), **{"format": "gif", "fps": 1000 / TICK} | options)
+
+
+def played(data):
+    """One frame for each tick, since a writer may merge frames that repeat."""
+    ticks = []
+    for frame in ImageSequence.Iterator(Image.open(io.BytesIO(data))):
+        frame.load()
+        ticks.append(round(frame.info["duration"] / TICK))
+    return np.repeat(read(data).pixels, ticks, axis=0)
+
+
+def opaque(frames):
+    return np.concatenate([frames, np.full_like(frames[..., :1], 255)], axis=-1)[..., :4]
+
+
+def frame_scores(frames, shown):
+    found = []
+    for source, frame in zip(opaque(frames), shown, strict=True):
+        colors, indices = np.unique(pack(frame), return_inverse=True)
+        indices = indices.reshape(1, *frame.shape[:2]).astype(np.uint16)
+        found.append(score(np.ascontiguousarray(source[None]), indices, unpack(colors), False))
+    return np.array(found)
+
+
+def wall(frames, name="astronaut"):
+    return np.repeat(photo(name)[None, 40:232:2, 100:356:2], frames, axis=0)
+
+
+def with_noise(frames, deviation=2.0):
+    grain = np.random.default_rng(0).normal(0, deviation, frames.shape)
+    return np.clip(frames + grain, 0, 255).round().astype(np.uint8)
+
+
+def crossing(frames, color, side):
+    """A square moves along the top, and off the part that it has crossed."""
+    frames = frames.copy()
+    for number, frame in enumerate(frames):
+        frame[8 : 8 + side, 9 * number : 9 * number + side, :3] = color
+    return frames
+
+
+@cache
+def pan(name="astronaut", frames=8):
+    return np.stack([photo(name)[60:156, 150 + 5 * it :][:, :128] for it in range(frames)])
+
+
+@cache
+def cuts():
+    return np.concatenate([pan(), pan("coffee"), pan()[..., ::-1]])
+
+
+@cache
+def sprite():
+    """A shape on nothing, which moves, stands, and vanishes."""
+    shape, frames = badge()[::4, ::4], np.zeros((7, 140, 200, 4), np.uint8)
+    shape = np.where(shape[..., 3:] > 127, opaque(shape[..., :3]), 0)[:130, :130]
+    for frame, left in zip(frames, (0, 15, 30, 30, 31, 60), strict=False):
+        frame[: shape.shape[0], left : left + shape.shape[1]] = shape
+    frames[3, 132:136, 190:194] = frames[6, :3, :3] = 255
+    return frames
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("quality", [50, 75])
+def test_the_file_shows_the_result_and_no_frame_lets_the_floor_down(format, quality):
+    result = reduce(cuts(), quality=quality, format=format)
+    shown = played(result.encode())
+    scores = frame_scores(cuts(), shown)
+    assert np.array_equal(shown, opaque(result.to_array()))
+    assert scores.mean() == pytest.approx(result.score)
+    assert quality <= scores.mean()
+    assert scores.min() >= quality - 5
+
+
+@pytest.mark.parametrize("options", [{}, {"dither": "ordered"}])
+def test_easy_frames_do_not_cover_for_a_hard_one(options):
+    frames = np.zeros((12, 96, 128, 3), np.uint8)
+    frames[6] = pan()[0]
+    result = reduce(frames, quality=70, **options)
+    assert frame_scores(frames, played(result.encode())).min() >= 65
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_it_is_smaller_than_a_plain_result_of_the_same_score(format):
+    plain = reduce(pan(), k=128, dither="diffusion", format=format)
+    small = reduce(pan(), quality=plain.score, format=format)
+    assert len(small.encode()) < 0.85 * len(plain.encode())
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("quality", [55, 75])
+@pytest.mark.parametrize(("lift", "side"), [(90, 4), (20, 16)], ids=["cursor", "faint object"])
+def test_what_moves_leaves_no_ghost(format, quality, lift, side):
+    empty = wall(12) // 8 + 100
+    frames = with_noise(crossing(empty, 116 + lift, side), 1.5)
+    shown = reduce(frames, quality=quality, format=format).to_array().astype(int)
+    for number in range(3, len(frames)):
+        now, then = (
+            np.s_[number, 8 : 8 + side, 9 * it : 9 * it + side] for it in (number, number - 2)
+        )
+        assert abs((shown[now] - frames[now]).mean()) < lift / 4
+        assert abs((shown[then] - empty[then]).mean()) < max(lift / 10, 4)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_still_pixels_never_change(format):
+    shown = reduce(crossing(wall(10), (200, 0, 0), 20), quality=65, format=format).to_array()
+    assert (shown[:, 32:] == shown[0, 32:]).all()
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_slides_do_not_change_once_they_are_shown(format):
+    slides = np.concatenate([wall(8) // 16, wall(8), wall(8, "coffee")])
+    shown = reduce(slides, quality=70, format=format).to_array().reshape(3, 8, 96, 128, 3)
+    assert (shown == shown[:, :1]).all()
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_sensor_noise_does_not_flicker(format):
+    frames = with_noise(crossing(wall(16), (200, 0, 0), 20), 1.5)
+
+    def changing(result):
+        still = result.to_array()[:, 32:]
+        return (still[1:] != still[:-1]).any(axis=-1).mean()
+
+    assert changing(reduce(frames, k=255, format=format)) > 0.2
+    assert changing(reduce(frames, quality=65, format=format)) < 0.01
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_slow_fade_still_fades(format):
+    frames = (wall(60) // 2 + np.arange(60)[:, None, None, None]).astype(np.uint8)
+    shown = reduce(frames, quality=60, format=format).to_array()
+    lag = frames.mean(axis=(1, 2, 3)) - shown.mean(axis=(1, 2, 3))
+    assert np.abs(lag).max() < 4
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_small_thing_in_one_frame_keeps_its_color(format):
+    frames = np.concatenate([pan("coffee", 30)] * 2)
+    frames[37, 50:55, 70:75] = 0, 90, 255
+    shown = reduce(frames, quality=70, format=format).to_array()
+    assert np.abs(shown[37, 50:55, 70:75].mean(axis=(0, 1)) - (0, 90, 255)).max() < 20
+
+
+def test_scenes_get_palettes_of_their_own_unless_k_is_given():
+    frames = cuts().repeat(2, axis=1).repeat(2, axis=2)
+    result = reduce(frames, quality=82)
+    assert len(result.palette) > 256
+    assert np.array_equal(distinct(result.palette.colors), distinct(result.to_array()))
+    assert len(result.palette) == len(distinct(result.palette.colors))
+    single = reduce(frames, quality=82, k=256)
+    assert len(single.palette) <= 256
+    assert len(result.encode()) < len(single.encode())
+
+
+def test_a_still_scene_reaches_more_than_one_palette_can():
+    frames = crossing(wall(12), (200, 0, 0), 6)
+    quality = reduce(frames, k=256, dither="diffusion").score + 2
+    assert reduce(frames, quality=quality).score >= quality
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("budget", [{"quality": 70}, {"max_size": "9KB"}])
+def test_clear_pixels_stay_clear_and_no_others(format, budget):
+    result = reduce(sprite(), format=format, **budget)
+    shown = played(result.encode())
+    assert np.array_equal(shown[..., 3], sprite()[..., 3])
+    assert np.array_equal(shown, result.to_array())
+
+
+@pytest.mark.parametrize("format", ["png", "webp"])
+def test_translucent_frames_are_stored_as_they_were_scored(format):
+    frames = np.stack([np.roll(badge()[::3, ::3], 4 * it, axis=1) for it in range(5)])
+    result = reduce(frames, quality=70, format=format)
+    assert np.array_equal(played(result.encode()), result.to_array())
+    assert (result.to_array()[..., 3][frames[..., 3] == 255] == 255).all()
+    assert (result.to_array()[..., 3][frames[..., 3] == 0] == 0).all()
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("size", [15_000, 40_000, 90_000])
+def test_a_ceiling_is_kept_and_used(format, size):
+    assert 0.5 * size < len(reduce(cuts(), max_size=size, format=format).encode()) <= size
+
+
+def test_what_cannot_be_met_is_an_error():
+    with pytest.raises(QuantizeError, match="over the 200 allowed"):
+        reduce(cuts(), max_size=200)
+    with pytest.raises(QuantizeError, match="under the 99 asked for"):
+        reduce(cuts(), quality=99)
+
+
+@pytest.mark.parametrize("budget", [{"quality": 100}, {"max_size": "1MB"}])
+def test_256_colors_can_stay_exact(budget):
+    exact = reduce(pan(), k=256).to_array()
+    assert np.array_equal(reduce(exact, **budget).to_array(), exact)
+
+
+def test_a_given_palette_kept_colors_and_inks_are_followed():
+    given = reduce(pan(), max_size="12KB", palette="pico8", recolor="cga")
+    assert set(given.palette.hex) <= set(quantize(photo(), palette="cga").palette.hex)
+    assert np.array_equal(played(given.encode()), opaque(given.to_array()))
+    frames = crossing(pan(), (1, 200, 3), 5)
+    kept = reduce(frames, quality=50, keep=["#01c803", "#0000fe"])
+    assert "#0000fe" in kept.palette.hex
+    assert (kept.to_array()[(frames == (1, 200, 3)).all(axis=-1)] == (1, 200, 3)).all()
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("budget", [{"quality": 75}, {"max_size": "150KB"}])
+def test_any_number_of_threads_gives_the_same_bytes(format, budget):
+    frames = np.stack([photo()[:300, 7 * it :][:, :320] for it in range(4)])
+    assert len({reduce(frames, format=format, jobs=it, **budget).encode() for it in (1, 2, 5)}) == 1
+
+
+@settings(max_examples=40)
+@given(
+    st.tuples(st.integers(1, 4), st.integers(8, 90), st.integers(8, 150)),
+    st.sampled_from([2, 3, 4, 16, 17, 128, 255, 256]),
+    st.booleans(),
+    st.integers(0, 99),
+)
+def test_pillow_decodes_the_codes_that_were_chosen(shape, k, has_clear, seed):
+    """Noise fills the dictionary, so that codes widen and it is cleared."""
+    random = np.random.default_rng(seed)
+    frames = opaque(random.integers(0, 256, (*shape, 3), np.uint8))
+    frames[random.random(shape) < 0.3 * has_clear] = 0
+    result = reduce(frames, k=k, max_size=1200 + frames.size // 4)
+    shown, wanted = pillow_frames(result.encode()), result.palette.rgba[result.indices]
+    assert np.array_equal(shown * (shown[..., 3:] // 255), wanted.reshape(shown.shape))
+
+
+def test_a_still_gif_gains_from_the_same_choices():
+    plain = quantize(photo("coffee"), 128, format="gif", dither="diffusion")
+    small = quantize(photo("coffee"), format="gif", quality=plain.score)
+    assert len(small.encode()) < 0.8 * len(plain.encode())
+    assert np.array_equal(pillow_frames(small.encode())[0, ..., :3], small.to_array())
+
+
+def by_gifsicle(data, _):
+    """It decodes every frame, and writes it again with a coder of its own."""
+    done = subprocess.run(
+        ["gifsicle", "--careful", "--no-warnings"], input=data, capture_output=True
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    return read(done.stdout).pixels
+
+
+def by_ffmpeg(data, _):
+    av = pytest.importorskip("av")
+    with av.open(io.BytesIO(data)) as file:
+        return np.stack([it.to_ndarray(format="rgba") for it in file.decode(video=0)])
+
+
+def by_chromium(data, request):
+    decode = """async text => {
+        const data = Uint8Array.from(atob(text), it => it.charCodeAt(0));
+        const decoder = new ImageDecoder({data, type: "image/gif"}), frames = [];
+        await decoder.tracks.ready;
+        await decoder.completed;
+        while (frames.length < decoder.tracks.selectedTrack.frameCount) {
+            const {image} = await decoder.decode({frameIndex: frames.length});
+            const canvas = document.createElement("canvas");
+            [canvas.width, canvas.height] = [image.displayWidth, image.displayHeight];
+            canvas.getContext("2d").drawImage(image, 0, 0);
+            frames.push(canvas.toDataURL().split(",")[1]);
+        }
+        return frames;
+    }"""
+    page = request.getfixturevalue("browser_page")
+    page.goto((SAMPLES / "badge.png").as_uri())  # A blank page has no ImageDecoder.
+    frames = page.evaluate(decode, base64.b64encode(data).decode())
+    return np.concatenate([read(base64.b64decode(it)).pixels for it in frames])
+
+
+@pytest.mark.parametrize(
+    "decode",
+    [
+        by_ffmpeg,
+        pytest.param(by_chromium, marks=pytest.mark.browser),
+        pytest.param(
+            by_gifsicle,
+            marks=pytest.mark.skipif(not shutil.which("gifsicle"), reason="no gifsicle"),
+        ),
+    ],
+)
+@pytest.mark.parametrize("clip", [cuts, sprite])
+def test_other_decoders_show_the_same_frames(decode, clip, request):
+    data = reduce(clip(), quality=80).encode()
+    shown = decode(data, request)
+    assert np.array_equal(shown * (shown[..., 3:] // 255), read(data).pixels)

@@ -169,7 +169,10 @@ class Film:
                 band = band_of(part.colors, weights, nearest, lines, scene.space, before)
                 symbols[rows][lines] = coder.choose(band)
 
-        tasks = [*(partial(code, *it) for it in zip(coders, strips, strict=True)), meanwhile]
+        tasks: list[Task] = [
+            *(partial(code, *it) for it in zip(coders, strips, strict=True)),
+            meanwhile,
+        ]
         run_slices(lambda first, last: [task() for task in tasks[first:last]], len(tasks))
         return symbols, coders
 

@@ -70,7 +70,7 @@ def test_figures_compare_with_the_source_as_it_was():
 @given(st.integers(1, 40), st.integers(1, 70), st.integers(0, 99))
 def test_the_kernels_follow_the_definition(height, width, seed):
     random = np.random.default_rng(seed)
-    first = random.integers(30, 220, (height, width, 4))
+    first = random.integers(30, 200, (height, width, 4))
     change = random.integers(-6, 10, first.shape) * (1, 1, 1, 0)
     change += (random.random(first.shape) < 0.01) * 30
     frames = np.stack([first, first + change]).astype(np.uint8)

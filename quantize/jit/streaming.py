@@ -5,8 +5,22 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from quantize.jit.threads import raise_if_abandoned, run_slices
+from quantize.progress import report
 
 T = TypeVar("T")
+R = TypeVar("R")
+
+
+def map_streamed(work: Callable[[T], R], items: Iterator[T], count: int, stage: str) -> list[R]:
+    """What `work` gives for each of `count` items, in order. The progress is reported."""
+    results: dict[int, R] = {}
+
+    def keep(numbered: tuple[int, T]) -> None:
+        results[numbered[0]] = work(numbered[1])
+        report(stage, len(results), count)
+
+    run_streamed(keep, enumerate(items), count)
+    return [results[number] for number in range(count)]
 
 
 def run_streamed(work: Callable[[T], object], items: Iterator[T], most: int) -> None:

@@ -11,6 +11,7 @@ from quantize.color.pixels import Colors, Indices, all_opaque, expand
 from quantize.formats.picture import MAX_INDEXED_COLORS, Details
 from quantize.formats.write.changes import Patch, versions
 from quantize.formats.write.scanlines import compress_rows, depth_for, pack_rows
+from quantize.jit.streaming import map_streamed
 from quantize.options import Compression
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -49,18 +50,19 @@ def _file(
             rows = expand(patch, colors)[..., :channels].reshape(len(patch), -1)
             return compress_rows(rows, 8 * channels, compression)
 
+    def coded(patch: Patch) -> tuple[tuple[int, ...], bool, bytes]:
+        box = *patch.indices.shape[::-1], patch.left, patch.top
+        return box, patch.blends, compress(patch.indices)
+
     if frames > 1:
         parts.append(chunk(b"acTL", struct.pack(">II", frames, details.plays)))
     sequence, durations = 0, details.timing(frames)
-    for number, (left, top, patch, blends) in enumerate(patches):
+    for number, (box, blends, data) in enumerate(map_streamed(coded, patches, frames, "writing")):
         if frames > 1:
-            delay = _delay(durations[number])
-            control = struct.pack(
-                ">5I2Hx?", sequence, *patch.shape[::-1], left, top, *delay, blends
-            )
+            control = struct.pack(">5I2Hx?", sequence, *box, *_delay(durations[number]), blends)
             parts.append(chunk(b"fcTL", control))
             sequence += 1
-        for piece in _pieces(compress(patch)):
+        for piece in _pieces(data):
             if number == 0:
                 parts.append(chunk(b"IDAT", piece))
             else:

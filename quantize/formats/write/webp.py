@@ -14,6 +14,7 @@ from quantize.color.pixels import Colors, Indices, all_opaque, expand
 from quantize.formats.buffers import shared_image
 from quantize.formats.picture import Details
 from quantize.formats.write.changes import Patch, ticks, versions
+from quantize.jit.streaming import map_streamed
 from quantize.options import Compression
 
 # libwebp's (method, quality). Without loss, both only trade time for size.
@@ -43,11 +44,8 @@ def _file(
     else:
         flags = _ANIMATED
         parts = [_chunk(b"ANIM", struct.pack("<4xH", min(details.plays, _MAX_PLAYS)))]
-        durations = ticks(details.timing(frames), 1)
-        for (left, top, patch, blends), duration in zip(patches, durations, strict=True):
-            box = _fields(left // 2, top // 2, patch.shape[1] - 1, patch.shape[0] - 1)
-            control = box + _fields(min(duration, _MAX_DURATION)) + (_BLEND if blends else _REPLACE)
-            parts.append(_chunk(b"ANMF", control + _bitstream(patch, colors, compression)))
+        timed = zip(patches, ticks(details.timing(frames), 1), strict=True)
+        parts += map_streamed(lambda it: _frame(*it, colors, compression), timed, frames, "writing")
     if details.dpi:
         flags |= _HAS_EXIF
         parts.append(_chunk(b"EXIF", _resolution(details.dpi)))
@@ -55,6 +53,13 @@ def _file(
         flags |= 0 if all_opaque(colors) else _HAS_ALPHA
         parts.insert(0, _chunk(b"VP8X", struct.pack("<I", flags) + _fields(width - 1, height - 1)))
     return _chunk(b"RIFF", b"".join([b"WEBP", *parts]))
+
+
+def _frame(patch: Patch, duration: int, colors: Colors, compression: Compression) -> bytes:
+    left, top, indices, blends = patch
+    box = _fields(left // 2, top // 2, indices.shape[1] - 1, indices.shape[0] - 1)
+    control = box + _fields(min(duration, _MAX_DURATION)) + (_BLEND if blends else _REPLACE)
+    return _chunk(b"ANMF", control + _bitstream(indices, colors, compression))
 
 
 def _bitstream(indices: Indices, colors: Colors, compression: Compression) -> bytes:

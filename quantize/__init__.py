@@ -12,14 +12,18 @@ if TYPE_CHECKING:
     from quantize.batch.extract import extract_palette
     from quantize.batch.outcome import Outcome
     from quantize.batch.runner import quantize_files
-    from quantize.engine.elbow import Elbow, elbow
-    from quantize.engine.kmeans import (
+    from quantize.clustering.elbow import Elbow, elbow
+    from quantize.clustering.estimator import KMeans as KMeans
+    from quantize.clustering.kmeans import (
         KMEANS_PP_CENTERS,
         KMEANS_RANDOM_CENTERS,
         KMEANS_USE_INITIAL_LABELS,
         TERM_CRITERIA_COUNT,
         TERM_CRITERIA_EPS,
         TERM_CRITERIA_MAX_ITER,
+        TermCriteria_COUNT,
+        TermCriteria_EPS,
+        TermCriteria_MAX_ITER,
         kmeans,
     )
     from quantize.palette import Palette
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
 
 __version__ = "2.0.0"
 
+# `KMeans` is left out, here and in `dir()`, so that `import *` and `help()` need no extra.
 __all__ = [
     "KMEANS_PP_CENTERS",
     "KMEANS_RANDOM_CENTERS",
@@ -43,6 +48,9 @@ __all__ = [
     "QuantizeError",
     "Result",
     "Sweep",
+    "TermCriteria_COUNT",
+    "TermCriteria_EPS",
+    "TermCriteria_MAX_ITER",
     "elbow",
     "extract_palette",
     "kmeans",
@@ -54,8 +62,12 @@ __all__ = [
 _HOMES = {
     "batch.outcome": ("Outcome",),
     "batch.runner": ("quantize_files",),
-    "engine.elbow": ("Elbow", "elbow"),
-    "engine.kmeans": ("kmeans", *(name for name in __all__ if name.isupper())),
+    "clustering.elbow": ("Elbow", "elbow"),
+    "clustering.estimator": ("KMeans",),
+    "clustering.kmeans": (
+        "kmeans",
+        *(name for name in __all__ if name.startswith(("KMEANS_", "TERM_", "TermCriteria_"))),
+    ),
     "batch.extract": ("extract_palette",),
     "palette": ("Palette",),
     "pipeline": ("quantize", "sweep"),

@@ -9,8 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scenes import blobs
 
+from quantize.engine import boundary
+from quantize.engine.coreset import coreset
 from quantize.engine.grid import Grid
 from quantize.engine.lloyd import Stop, lloyd
+from quantize.engine.merged import Merged
 from quantize.engine.nearest import nearest
 from quantize.engine.points import Points
 from quantize.engine.refine import refine
@@ -50,6 +53,66 @@ def test_lloyd_without_momentum_is_the_textbook_s():
     found = lloyd(Points.of(rows), rows[:20], Stop(5), momentum=0.0)
     assert np.allclose(found.centers, centers, atol=1e-6)
     assert found.cost == pytest.approx(np.square(rows - centers[labels]).sum(), rel=1e-5)
+
+
+@given(st.sampled_from([1, 3, 6]), st.integers(1, 30), st.integers(1, 60), st.booleans())
+def test_visiting_only_the_boundaries_gives_what_lloyd_gives(dimensions, k, iterations, weighted):
+    random = np.random.default_rng(k)
+    # Sums of whole numbers are exact in any order, and their many ties test the margins.
+    rows = random.integers(0, 200, (40_003, dimensions))
+    points = Points.of(rows, random.integers(1, 5, len(rows)) if weighted else None)
+    start = random.uniform(-40, 240, (k, dimensions)).astype(np.float32)  # Some will be empty.
+    plain, found = (run(points, start, Stop(iterations)) for run in (lloyd, boundary.converge))
+    assert np.array_equal(found.labels, plain.labels)
+    assert np.array_equal(found.centers, plain.centers)
+    assert found.iterations == plain.iterations
+
+
+@given(st.integers(2, 120), st.integers(0, 30), st.integers(1, 120))
+def test_merging_repeats_does_not_change_a_run_from_labels(k, iterations, used):
+    random = np.random.default_rng(k)
+    points = Points.of(random.integers(0, 14, (3001, 2)))
+    start = random.integers(0, min(used, k), points.count, np.int32), k, Stop(iterations)
+    merged = Merged(points, *Grid.of(points).distinct()).converge_from_labels(*start)
+    assert all(map(np.array_equal, merged, boundary.converge_from_labels(points, *start)))
+
+
+def test_most_points_are_not_visited_in_most_iterations(monkeypatch):
+    points, visited = Points.of(np.random.default_rng(0).normal(size=(200_000, 2))), []
+    assign = boundary._Band.assign
+
+    def counted(band, width):
+        changes = assign(band, width)
+        visited.append(0 if band._inner else band.points.count)
+        return changes
+
+    monkeypatch.setattr(boundary._Band, "assign", counted)
+    found = boundary.converge(points, points.rows()[:8], Stop(100))
+    assert sum(visited) < points.count * found.iterations / 2
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_coreset_costs_what_its_points_cost(weighted, seed):
+    random = np.random.default_rng(seed)
+    rows = random.standard_t(2, (200_000, 3))
+    points = Points.of(rows, random.exponential(size=len(rows)) ** 3 if weighted else None)
+    sample, centers = coreset(points, 10, Random(seed)), points.rows()[:10]
+    assert sample.count < points.count / 10
+    whole, part = (nearest(each, centers)[1] @ each.weights for each in (points, sample))
+    assert part == pytest.approx(whole, rel=0.05)
+
+
+@pytest.mark.parametrize("levels", [1, 2, 40])
+def test_many_points_merge_into_their_distinct_rows(levels):
+    random = np.random.default_rng(0)
+    rows, weights = random.integers(0, levels, (150_001, 3)), random.integers(1, 5, 150_001)
+    grid = Grid.of(Points.of(rows, weights))
+    merged, owners = grid.distinct()
+    assert (np.diff(grid.keys) > 0).all()
+    assert merged.count == len(np.unique(rows @ (1, 40, 1600)))
+    assert np.array_equal(merged.rows()[owners], rows)
+    assert np.array_equal(merged.weights, np.bincount(owners, weights))
 
 
 def test_threads_do_not_change_a_bit():

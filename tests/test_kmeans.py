@@ -1,5 +1,8 @@
 """The contract of `kmeans()`, its metrics, and `elbow()`."""
 
+import tracemalloc
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +11,7 @@ from scenes import blobs, photo, same_partition
 
 import quantize as q
 from quantize import QuantizeError, elbow, kmeans
+from quantize.jit import threads
 
 UNIFORM = np.random.default_rng(0).random((1500, 2)).astype(np.float32)
 STRIPES = np.arange(len(UNIFORM)) % 12
@@ -78,7 +82,7 @@ def test_criteria_are_clamped_and_obeyed():
     assert from_stripes(count + eps, 100, 9.0) == from_stripes(count, 2, 0)
 
 
-def test_initial_labels_are_followed_and_left_as_they_were():
+def test_initial_labels_are_followed_and_unless_int32_left_as_they_were():
     rows, truth = blobs([[0, 0], [20, 0], [0, 20]], 600)
     given = np.where(np.arange(len(truth)) % 5, truth, 0)
     before = given.copy()
@@ -106,8 +110,9 @@ def test_a_centers_argument_is_filled():
 
 def test_weights_are_repeats():
     weights = np.random.default_rng(1).integers(0, 4, len(UNIFORM))
-    weighted = kmeans(UNIFORM, 12, STRIPES, flags=1, weights=weights)
-    repeated = kmeans(UNIFORM.repeat(weights, axis=0), 12, STRIPES.repeat(weights), flags=1)
+    start = (UNIFORM * (4, 3)).astype(int) @ (3, 1)  # No cluster empties, which splits repeats.
+    weighted = kmeans(UNIFORM, 12, start, flags=1, weights=weights)
+    repeated = kmeans(UNIFORM.repeat(weights, axis=0), 12, start.repeat(weights), flags=1)
     assert weighted[0] == pytest.approx(repeated[0], rel=1e-6)
     assert np.array_equal(weighted[1].repeat(weights), repeated[1].ravel())
 
@@ -148,6 +153,11 @@ def test_tiny_clusters_are_found_among_many_points():
         ({"weights": [1, 1]}, "one for each"),
         ({"metric": "cosine"}, "metric must be"),
         ({"criteria": 3}, "criteria must be"),
+        ({"criteria": (3, 10, 0.1, 1)}, "criteria must be"),
+        ({"criteria": (3, np.inf, 0.1)}, "criteria must be"),
+        ({"flags": 2.0}, "flags must be"),
+        ({"data": np.array([1, "2", 3], object)}, "not str"),
+        ({"data": [1, None, 3]}, "not NoneType"),
     ],
 )
 def test_bad_input_is_named(arguments, message):
@@ -277,3 +287,111 @@ def test_numpy_integers_are_whole_numbers():
         == (kmeans(UNIFORM, 3, attempts=3, seed=3)[0])
     )
     assert np.array_equal(elbow(UNIFORM, three, seed=three).curve, elbow(UNIFORM, 3, seed=3).curve)
+
+
+@pytest.mark.parametrize("k", [8, 50, 80])
+@pytest.mark.parametrize(("dtype", "weighted"), [(np.float32, False), (np.float64, True)])
+def test_many_rows_get_their_means_and_the_same_bits_on_any_threads(k, dtype, weighted):
+    random = np.random.default_rng(k)
+    rows = random.normal(128, 20, (300_001, 3)).round().astype(dtype)
+    weights = random.integers(0, 4, len(rows)) if weighted else np.ones(len(rows))
+    found = []
+    for jobs in (1, 5):
+        with threads.limit(jobs):
+            found.append(kmeans(rows, k, None, (1, 12, 0), weights=weights if weighted else None))
+    assert all(map(np.array_equal, *found))
+    cost, labels, centers = found[0]
+    sums = np.column_stack([np.bincount(labels[:, 0], weights * axis) for axis in rows.T])
+    assert np.allclose(centers, sums / np.bincount(labels[:, 0], weights)[:, None], rtol=1e-7)
+    assert cost == pytest.approx(np.square(rows - centers[labels[:, 0]]).sum(axis=1) @ weights)
+
+
+@pytest.mark.parametrize("k", [12, 60])
+def test_rare_colors_among_many_repeats_each_get_a_cluster(k):
+    random = np.random.default_rng(k)
+    colors = random.integers(0, 256, (k, 3)).astype(np.float32)
+    rows = random.permutation(colors.repeat([50_000] * 3 + [1] * (k - 3), axis=0))
+    assert kmeans(rows, k)[0] == 0
+
+
+def test_a_bad_value_is_found_anywhere_among_many_rows():
+    for place in (0, 250_000, 499_999):
+        rows = np.zeros((500_000, 2), np.float32)
+        rows[place, 1] = np.nan
+        with pytest.raises(QuantizeError, match="NaN"):
+            kmeans(rows, 2)
+
+
+def test_a_whole_float_count_of_iterations_is_taken():
+    assert from_stripes(1, 5.0, 0) == from_stripes(1, 5, 0)
+
+
+def test_read_only_arguments_are_not_outputs():
+    labels, centers = STRIPES.astype(np.int32), np.zeros((12, 2), np.float32)
+    labels.flags.writeable = centers.flags.writeable = False
+    assert kmeans(UNIFORM, 12, labels, (1, 9, 0), 1, 1, centers)[0] == from_stripes(1, 9, 0)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "boolean", "Int64", "UInt8", "Float32", "object"])
+def test_a_dataframe_s_columns_may_each_have_their_own_type(dtype):
+    pandas = pytest.importorskip("pandas")
+    rows = np.column_stack([UNIFORM, STRIPES % 2])
+    frame = pandas.DataFrame(rows, columns=["x", "y", "flag"]).astype({"flag": dtype})
+    assert all(map(np.array_equal, kmeans(frame, 5), kmeans(rows, 5)))
+    assert np.array_equal(elbow(frame).curve, elbow(rows).curve)
+    weighted = kmeans(frame, 5, weights=frame["flag"])
+    assert np.array_equal(weighted[1], kmeans(rows, 5, weights=STRIPES % 2)[1])
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype", "cause"),
+    [
+        ([1, None, 3], "Int64", "missing"),
+        ([True, None, False], "boolean", "missing"),
+        ([1, np.nan, 3], "float64", "missing"),
+        ([1, np.inf, 3], "Float64", "infinity"),
+        (["1", "2", "3"], "string", "not str"),
+        (["a", "b", "a"], "category", "not str"),
+        ([1, 2, 3], "datetime64[s]", "not datetime"),
+    ],
+)
+def test_a_dataframe_s_bad_column_is_named(values, dtype, cause):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"good": [1, 2, 3], "age": pandas.Series(values, dtype=dtype)})
+    with pytest.raises(QuantizeError, match=f"column 'age' .*{cause}"):
+        kmeans(frame, 2)
+
+
+@pytest.mark.parametrize("metric", ["mahalanobis", "elliptical"])
+def test_more_columns_than_rows_are_whitened_in_the_smaller_dimension(metric):
+    narrow, truth = blobs([[0, 0], [40, 0], [0, 40]], 33)
+    wide = narrow @ np.random.default_rng(0).normal(size=(2, 4000))
+    expected = kmeans(narrow, 3, metric=metric)[0]
+    tracemalloc.start()
+    cost, labels, _ = kmeans(wide, 3, metric=metric)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert same_partition(labels, truth)
+    assert cost == pytest.approx(expected, rel=1e-4)
+    assert peak < 10 * wide.nbytes  # The covariance alone would be 40 times the data.
+
+
+def test_whitened_rows_that_are_all_independent_are_all_equally_far_apart():
+    rows = np.random.default_rng(0).random((30, 500))
+    assert kmeans(rows, 4, metric="mahalanobis")[0] == pytest.approx(30 * (30 - 4), rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("rows", "most"),
+    [(UNIFORM, 16), (UNIFORM, 60), (STRIPES // 4, 8), (STRIPES + UNIFORM[:, 0] / 9, 16), ([7], 5)],
+)
+def test_an_elbow_draws_its_curve_with_the_knee_marked(rows, most):
+    found = elbow(rows, most)
+    svg = ElementTree.fromstring(found._repr_svg_())
+    line = [pair.split(",") for pair in svg.find("{*}polyline").get("points").split()]
+    knee = svg.find("*[@id='knee']")
+    assert len(line) == len(found.curve)
+    assert [knee.get("cx"), knee.get("cy")] == line[found.k - 1]
+    places = np.array(line, float)
+    assert (np.diff(places, axis=0) >= 0).all()
+    assert ((places > 0) & (places < (int(svg.get("width")), int(svg.get("height"))))).all()

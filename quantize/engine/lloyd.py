@@ -1,21 +1,30 @@
 """Lloyd's iteration: give each point to its nearest center, move each center to its mean.
 
-Sums are 64-bit and change only by the points that changed cluster. Points are cut into parts by
-their number alone and the parts' sums are added in order, so threads cannot alter a result.
+Sums are 64-bit and change only by the points that changed cluster.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
-from quantize.engine.nearest import blocks_per_thread, searcher
-from quantize.engine.points import Points, load_block
-from quantize.jit import LANES, Blocks, Doubles2, Floats1, Floats2, Ints1, kernel, lanes
+from quantize.engine.nearest import blocks_per_pass, blocks_per_thread, searcher
+from quantize.engine.parts import cut, run_parts
+from quantize.engine.points import Points, block_weights, load_block, squared_distances
+from quantize.jit import (
+    LANES,
+    Blocks,
+    Doubles2,
+    Floats1,
+    Floats2,
+    Ints1,
+    Lanes,
+    inline,
+    kernel,
+    lanes,
+)
 from quantize.jit.threads import run_slices
 
-# Each part has its own sums, so more parts cost memory and time to add up.
-MAX_PARTS = 32
 # The share of its last step that a center repeats while it keeps its direction. Plain Lloyd
 # creeps along shallow valleys, and this crosses them in a fraction of the iterations.
 MOMENTUM = 0.8
@@ -39,6 +48,7 @@ class Clustering:
     distances: Floats1  # Squared, to the centers as they were before their last move.
     weights: Floats1  # Of each cluster.
     cost: float
+    iterations: int = 0
 
 
 def lloyd(
@@ -46,22 +56,30 @@ def lloyd(
 ) -> Clustering:
     """Improve `centers`, of which the first `locked` never move. No other cluster ends empty."""
     state = _State(points, centers.copy(), locked, momentum)
-    for _ in range(stop.iterations):
+    iterations, is_settled = 0, False
+    while iterations < stop.iterations and not is_settled:
         cost = state.assign()
-        gain = state.move()
-        if gain <= stop.gain * cost or (stop.shift and state.longest_shift() <= stop.shift):
-            break
+        gain = state.move(state.fill_empty_clusters)
+        iterations += 1
+        is_settled = gain <= stop.gain * cost or state.is_within(stop.shift)
     weights = state.sums[:, WEIGHT].astype(np.float32)
     labels, distances = points.trim(state.labels), points.trim(state.distances)
-    return Clustering(state.means, labels, distances, weights, max(cost - gain, 0.0))
+    return Clustering(state.means, labels, distances, weights, max(cost - gain, 0.0), iterations)
 
 
 def means(points: Points, labels: Ints1, count: int) -> Floats2:
     """The centers of `count` labelled clusters, once the empty ones have been given a point."""
     state = _State(points, np.zeros((count, points.dimensions), np.float32), locked=0, momentum=0.0)
     state.adopt(labels)
-    state.move()
+    state.move(state.fill_empty_clusters)
     return state.means
+
+
+def total_cost(points: Points, centers: Floats2, labels: Ints1) -> float:
+    """The weighted sum of the `residuals`."""
+    arguments = points.values, points.optional_weights, centers, labels
+    parts = cut(len(points.values), blocks_per_pass(1, points.dimensions))
+    return sum(run_parts([_total_cost.bind(*arguments, *part) for part in parts]))
 
 
 def residuals(points: Points, centers: Floats2, labels: Ints1) -> Floats1:
@@ -75,27 +93,64 @@ def residuals(points: Points, centers: Floats2, labels: Ints1) -> Floats1:
     return points.trim(distances)
 
 
-class _State:
+class Centers:
+    """Centers that follow the sums of their clusters. `centers` is changed in place."""
+
+    def __init__(self, centers: Floats2, locked: int, momentum: float) -> None:
+        self.locked, self.means = locked, centers.copy()
+        self.sums = np.zeros((len(centers), centers.shape[1] + 2))
+        self.steps = np.zeros(centers.shape, np.float32)
+        self._shifts = np.zeros(len(centers), np.float32)
+        self._step = _move.bind(
+            self.sums, locked, momentum, centers, self.steps, self.means, self._shifts
+        )
+
+    def move(self, fill_empty_clusters: Callable[[], None]) -> float:
+        """Step toward the means, and return the cost that reaching them saves."""
+        while (gain := self._step()) < 0:
+            fill_empty_clusters()
+        return gain
+
+    def is_within(self, shift: float) -> bool:
+        """Whether no center was farther than this from its mean; never, for a shift of 0."""
+        return shift > 0 and float(np.sqrt(self._shifts.max())) <= shift
+
+    def refill(self, points: Points, labels: Ints1) -> None:
+        """Relabel, for each empty cluster, the farthest point of the biggest one.
+
+        As in OpenCV, that one's mean is taken anew each time, and of equally far points the last
+        is chosen. `labels` is padded. The sums follow.
+        """
+        sums, means = self.sums, self.means.copy()
+        for empty in np.flatnonzero(sums[self.locked :, COUNT] == 0) + self.locked:
+            biggest = int(np.where(sums[:, COUNT] > 1, sums[:, WEIGHT], -np.inf).argmax())
+            point = _farthest(points.values, points.count, labels, means, biggest)
+            labels[point] = empty
+            row, weight = points.rows(np.array(point)), np.float64(points.weights[point])
+            sums[empty] = (*(weight * row), weight, 1)
+            sums[biggest] -= sums[empty]
+            if biggest >= self.locked and sums[biggest, WEIGHT] > 0:
+                means[biggest] = sums[biggest, :WEIGHT] / sums[biggest, WEIGHT]
+
+
+class _State(Centers):
     def __init__(self, points: Points, centers: Floats2, locked: int, momentum: float) -> None:
-        self.points, self.locked = points, locked
-        self.means, steps = centers.copy(), np.zeros(centers.shape, np.float32)
-        self.shifts = np.zeros(len(centers), np.float32)
+        super().__init__(centers, locked, momentum)
+        self.points = points
         self.labels, self.summed_labels = points.padded(np.int32, -1), points.padded(np.int32, -1)
         self.distances = points.padded(np.float32, 0)
 
-        values, blocks = points.values, len(points.values)
-        count = max(1, min(blocks // blocks_per_thread(centers), MAX_PARTS))
-        self.part_sums = np.zeros((count, len(centers), points.dimensions + 2))
-        self.sums = self.part_sums[0] if count == 1 else self.part_sums[0].copy()
+        values, parts = points.values, cut(len(points.values), blocks_per_thread(centers))
+        shape = len(parts), *self.sums.shape
+        self.part_sums = self.sums[None] if len(parts) == 1 else np.zeros(shape)
         outputs = self.labels, self.distances
         self.searches, self.tallies = [], []
-        for part, cut in enumerate(pairwise(blocks * n // count for n in range(count + 1))):
-            self.searches.append(searcher(values, centers, *outputs, *cut))
-            sums = self.summed_labels, self.part_sums[part]
+        for part, part_sums in zip(parts, self.part_sums, strict=True):
+            self.searches.append(searcher(values, centers, *outputs, *part))
+            sums = self.summed_labels, part_sums
             self.tallies.append(
-                _tally.bind(values, points.padded_weights, points.count, *outputs, *sums, *cut)
+                _tally.bind(values, points.padded_weights, points.count, *outputs, *sums, *part)
             )
-        self.step = _move.bind(self.sums, locked, momentum, centers, steps, self.means, self.shifts)
 
     def assign(self, search: bool = True) -> float:
         """Label the points, bring the sums up to date, and return the cost."""
@@ -120,28 +175,22 @@ class _State:
         self.part_sums[:], self.summed_labels[:] = 0, -1
         self.assign(search=False)
 
-    def move(self) -> float:
-        """Step toward the means, and return the cost that reaching them saves."""
-        while (gain := self.step()) < 0:
-            self._fill_empty_clusters()
-        return gain
+    def fill_empty_clusters(self) -> None:
+        self.refill(self.points, self.labels)
+        self.adopt(self.points.trim(self.labels))
 
-    def longest_shift(self) -> float:
-        return float(np.sqrt(self.shifts.max()))
 
-    def _fill_empty_clusters(self) -> None:
-        """Give each empty cluster the farthest point of the biggest one."""
-        labels = self.points.trim(self.labels)
-        sizes, counts = self.sums[:, WEIGHT].copy(), self.sums[:, COUNT].copy()
-        distances = residuals(self.points, self.means, labels)
-        for empty in np.flatnonzero(counts[self.locked :] == 0) + self.locked:
-            biggest = np.where(counts > 1, sizes, -np.inf).argmax()
-            members = np.flatnonzero(labels == biggest)
-            farthest = members[distances[members].argmax()]
-            labels[farthest] = empty
-            sizes[biggest] -= self.points.weights[farthest]
-            counts[biggest] -= 1
-        self.adopt(labels)
+@inline
+def add_point(
+    values: Blocks, block: int, lane: int, weight: float, sign: float, sums: Doubles2, row: int
+) -> None:
+    """Add one point to a row of sums, or with a `sign` of -1 take it away."""
+    # Unsigned indices spare the test for a negative one.
+    own, dimensions = sums[np.uint64(row)], values.shape[1]
+    for axis in range(dimensions):
+        own[axis] += sign * weight * values[np.uint64(block), axis, np.uint64(lane)]
+    own[dimensions] += sign * weight
+    own[dimensions + 1] += sign
 
 
 @kernel
@@ -157,7 +206,6 @@ def _tally(
     stop: int,
 ) -> float:
     """Move the points that changed cluster between the sums, and return the cost."""
-    dimensions = values.shape[1]
     cost = 0.0
     for block in range(start, stop):
         first = block * LANES
@@ -170,16 +218,25 @@ def _tally(
             weight = np.float64(weights[first + lane])
             old, new = summed_labels[first + lane], labels[first + lane]
             summed_labels[first + lane] = new
-            for axis in range(dimensions):
-                sums[new, axis] += weight * values[block, axis, lane]
-            sums[new, WEIGHT] += weight
-            sums[new, COUNT] += 1
+            add_point(values, block, lane, weight, 1.0, sums, new)
             if old >= 0:
-                for axis in range(dimensions):
-                    sums[old, axis] -= weight * values[block, axis, lane]
-                sums[old, WEIGHT] -= weight
-                sums[old, COUNT] -= 1
+                add_point(values, block, lane, weight, -1.0, sums, old)
     return cost
+
+
+@kernel
+def _farthest(values: Blocks, count: int, labels: Ints1, centers: Floats2, cluster: int) -> int:
+    """The last of the cluster's points that are farthest from its center."""
+    longest, farthest = lanes.full(0.0), lanes.full(-1)
+    for block in range(values.shape[0]):
+        numbers = lanes.numbers() + block * LANES
+        members = (lanes.load(labels, block * LANES) == cluster) & (numbers < count)
+        if lanes.bits(members):
+            distance = lanes.where(members, squared_distances(values, block, centers, cluster), -1)
+            farthest = lanes.where(longest <= distance, numbers, farthest)
+            longest = max(distance, longest)
+    is_longest = longest == -lanes.lowest(0.0 - longest)
+    return int(-lanes.lowest(lanes.where(is_longest, 0 - farthest, 1)))
 
 
 @kernel
@@ -221,15 +278,30 @@ def _move(
     return gain
 
 
+@inline
+def _block_residuals(values: Blocks, block: int, centers: Floats2, labels: Ints1) -> Lanes:
+    rows = load_block(labels, block) * values.shape[1]
+    total = lanes.full(0.0)
+    for axis in range(values.shape[1]):
+        difference = lanes.load(values, block, axis) - lanes.gather(rows, centers, 0, axis)
+        total += difference * difference
+    return total
+
+
 @kernel
 def _residuals(
     values: Blocks, centers: Floats2, labels: Ints1, distances: Floats1, start: int, stop: int
 ) -> None:
-    dimensions = values.shape[1]
     for block in range(start, stop):
-        rows = load_block(labels, block) * dimensions
-        total = lanes.full(0.0)
-        for axis in range(dimensions):
-            difference = lanes.load(values, block, axis) - lanes.gather(rows, centers, 0, axis)
-            total += difference * difference
-        lanes.store(total, distances, block * LANES)
+        lanes.store(_block_residuals(values, block, centers, labels), distances, block * LANES)
+
+
+@kernel
+def _total_cost(
+    values: Blocks, weights: Floats1, centers: Floats2, labels: Ints1, start: int, stop: int
+) -> float:
+    cost = 0.0
+    for block in range(start, stop):
+        distances = _block_residuals(values, block, centers, labels)
+        cost += lanes.total(distances * block_weights(weights, labels.shape[0], block))
+    return cost

@@ -25,6 +25,10 @@ REGISTER_DIMENSIONS = 4
 ROUNDING_MARGIN = 1.0001
 # Comparing fewer coordinates than this is not worth waking a thread.
 THREAD_GRAIN = 8_000_000
+# Loading a point and handling its label takes about as long as comparing this many centers.
+PASS_CENTERS = 16
+# Counted that way, a thread pays from this many coordinates, or about 0.1 ms.
+PASS_GRAIN = 6_000_000
 # The rows of a search's `box`.
 LOW, HIGH, MIDDLE = 0, 1, 2
 
@@ -69,6 +73,17 @@ def nearest(points: Points, centers: Floats2) -> tuple[Ints1, Floats1]:
     return points.trim(labels), points.trim(distances)
 
 
+def nearest_labels(points: Points, centers: Floats2) -> Ints1:
+    """The labels alone, padded, of points in any order."""
+    labels = points.padded(np.int32)
+    run_slices(
+        lambda start, stop: _label(points.values, search_among(centers), labels, start, stop),
+        len(points.values),
+        blocks_per_pass(*centers.shape),
+    )
+    return labels
+
+
 def blocks_per_thread(centers: Floats2) -> int:
     """The least number of blocks that keeps a thread busy for longer than it takes to wake."""
     count, dimensions = centers.shape
@@ -76,16 +91,23 @@ def blocks_per_thread(centers: Floats2) -> int:
     return int(THREAD_GRAIN // (LANES * dimensions * compared) + 1)
 
 
+def blocks_per_pass(count: int, dimensions: int) -> int:
+    """The same for a pass that also has the points to load and something to do with each."""
+    return int(PASS_GRAIN // (LANES * dimensions * (count + PASS_CENTERS)) + 1)
+
+
 @inline
-def _compare(values: Blocks, block: int, search: Search, count: int) -> tuple[Lanes, Lanes]:
-    """For one block: the nearest of the first `count` candidates, and its squared distance."""
+def compare(values: Blocks, block: int, search: Search, count: int) -> tuple[Lanes, Lanes, Lanes]:
+    """For one block: the nearest of the first `count` candidates, and two squared distances.
+
+    The second is the runner-up's, and is compiled only into a kernel that uses it.
+    """
     centers, candidates = search.centers, search.candidates
-    best, label = lanes.full(np.inf), lanes.full(0)
+    found = lanes.full(0), lanes.full(np.inf), lanes.full(np.inf)
     if values.shape[1] <= REGISTER_DIMENSIONS:
         for center in candidates[:count]:
-            distance = squared_distances(values, block, centers, center)
-            label, best = lanes.where(distance < best, center, label), min(distance, best)
-        return label, best
+            found = _ranked(found, center, squared_distances(values, block, centers, center))
+        return found
 
     # Four centers at a time share each load of the points. Repeats fill up the last four.
     candidates[count] = candidates[count + 1] = candidates[count + 2] = candidates[0]
@@ -99,11 +121,20 @@ def _compare(values: Blocks, block: int, search: Search, count: int) -> tuple[La
             from_c, from_d = point - centers[c, axis], point - centers[d, axis]
             to_a, to_b = to_a + from_a * from_a, to_b + from_b * from_b
             to_c, to_d = to_c + from_c * from_c, to_d + from_d * from_d
-        label, best = lanes.where(to_a < best, a, label), min(to_a, best)
-        label, best = lanes.where(to_b < best, b, label), min(to_b, best)
-        label, best = lanes.where(to_c < best, c, label), min(to_c, best)
-        label, best = lanes.where(to_d < best, d, label), min(to_d, best)
-    return label, best
+        found = _ranked(found, a, to_a)
+        found = _ranked(found, b, to_b + (0.0 if slot + 1 < count else np.inf))
+        found = _ranked(found, c, to_c + (0.0 if slot + 2 < count else np.inf))
+        found = _ranked(found, d, to_d + (0.0 if slot + 3 < count else np.inf))
+    return found
+
+
+@inline
+def _ranked(
+    found: tuple[Lanes, Lanes, Lanes], center: int, distance: Lanes
+) -> tuple[Lanes, Lanes, Lanes]:
+    label, best, second = found
+    label = lanes.where(distance < best, center, label)
+    return label, min(distance, best), min(max(distance, best), second)
 
 
 @inline
@@ -156,7 +187,7 @@ def _prune(values: Blocks, block: int, search: Search) -> int:
 @inline
 def nearest_in_block(values: Blocks, block: int, search: Search) -> Lanes:
     count = _prune(values, block, search) if search.columns.shape[0] else search.centers.shape[0]
-    return _compare(values, block, search, count)[0]
+    return compare(values, block, search, count)[0]
 
 
 @kernel
@@ -164,9 +195,16 @@ def _assign(
     values: Blocks, search: Search, labels: Ints1, distances: Floats1, start: int, stop: int
 ) -> None:
     for block in range(start, stop):
-        label, distance = _compare(values, block, search, search.centers.shape[0])
+        label, distance, _ = compare(values, block, search, search.centers.shape[0])
         lanes.store(label, labels, block * LANES)
         lanes.store(distance, distances, block * LANES)
+
+
+@kernel
+def _label(values: Blocks, search: Search, labels: Ints1, start: int, stop: int) -> None:
+    for block in range(start, stop):
+        label = compare(values, block, search, search.centers.shape[0])[0]
+        lanes.store(label, labels, block * LANES)
 
 
 @kernel
@@ -175,6 +213,6 @@ def _assign_pruned(
 ) -> None:
     prepare_search(search)
     for block in range(start, stop):
-        label, distance = _compare(values, block, search, _prune(values, block, search))
+        label, distance, _ = compare(values, block, search, _prune(values, block, search))
         lanes.store(label, labels, block * LANES)
         lanes.store(distance, distances, block * LANES)

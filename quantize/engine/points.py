@@ -38,6 +38,16 @@ class Points:
     def weights(self) -> Floats1:
         return self.trim(self.padded_weights)
 
+    @property
+    def optional_weights(self) -> Floats1:
+        """For `block_weights`: empty if each point weighs 1, which spares reading an array."""
+        return np.empty(0, np.float32) if self.given_weights is None else self.padded_weights
+
+    @property
+    def total_weight(self) -> float:
+        is_plain = self.given_weights is None
+        return self.count if is_plain else float(self.weights.sum(dtype=np.float64))
+
     def padded(self, dtype: type, fill: float | None = None) -> NDArray[Any]:
         """A kernel's buffer, with an element for each point and for the padding."""
         size = len(self.values) * LANES
@@ -99,6 +109,14 @@ def squared_distances(blocks: Blocks, block: int, rows: Floats2, row: int) -> La
         difference = lanes.load(blocks, block, axis) - rows[row, axis]
         total += difference * difference
     return total
+
+
+@inline
+def block_weights(optional_weights: Floats1, count: int, block: int) -> Lanes:
+    """The weights of one block, among `count` points."""
+    if optional_weights.shape[0]:
+        return lanes.load(optional_weights, block * LANES)
+    return lanes.where(lanes.numbers() + block * LANES < count, 1.0, 0.0)
 
 
 @inline

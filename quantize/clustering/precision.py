@@ -5,11 +5,14 @@ and any gap far too wide for a cluster to span is narrowed. Centers are then com
 caller's own rows, in float64.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from quantize.engine.parts import cut, run_parts
+from quantize.engine.points import COPY_GRAIN
 from quantize.jit import Doubles1, Doubles2, Floats1, Ints1, kernel
 
 # The rows looked at to find where the data lies.
@@ -48,16 +51,40 @@ def without_wide_gaps(rows: NDArray[Any], weights: Floats1, cost: float) -> Doub
 
 
 def exact_means(rows: NDArray[Any], weights: Floats1, labels: Ints1, count: int) -> Doubles2:
-    """The weighted mean of each of `count` clusters."""
-    anchors, offsets = np.zeros((2, count, rows.shape[1]))
-    totals = np.zeros(count)
-    _sum_offsets(np.ascontiguousarray(rows, np.float64), weights, labels, anchors, offsets, totals)
-    return np.asarray(anchors + offsets / totals[:, None])
+    """The weighted mean of each of `count` clusters. Empty `weights` are all 1."""
+    parts = _parts(rows)
+    anchors, offsets = np.zeros((2, len(parts), count, rows.shape[1]))
+    totals = np.zeros((len(parts), count))
+
+    def add_up(number: int) -> None:
+        sums = anchors[number], offsets[number], totals[number]
+        _sum_offsets(*_part(rows, weights, labels, *parts[number]), *sums)
+
+    run_parts([partial(add_up, number) for number in range(len(parts))])
+    anchor = anchors[totals.argmax(axis=0), np.arange(count)]
+    offset = (offsets + (anchors - anchor) * totals[..., None]).sum(axis=0)
+    return np.asarray(anchor + offset / totals.sum(axis=0)[:, None])
 
 
-def exact_cost(rows: NDArray[Any], weights: Floats1, labels: Ints1, count: int) -> float:
-    centers = exact_means(rows, weights, labels, count)
-    return float(np.square(rows - centers[labels]).sum(axis=1) @ weights)
+def exact_cost(rows: NDArray[Any], weights: Floats1, centers: Doubles2, labels: Ints1) -> float:
+    """The weighted sum of the squared distances from the rows to their centers."""
+    centers = np.ascontiguousarray(centers, np.float64)
+
+    def add_up(start: int, stop: int) -> float:
+        return _sum_squares(*_part(rows, weights, labels, start, stop), centers)
+
+    return sum(run_parts([partial(add_up, *part) for part in _parts(rows)]))
+
+
+def _parts(rows: NDArray[Any]) -> list[tuple[int, int]]:
+    return cut(len(rows), COPY_GRAIN // rows.shape[1])
+
+
+def _part(
+    rows: NDArray[Any], weights: Floats1, labels: Ints1, start: int, stop: int
+) -> tuple[Doubles2, Floats1, Ints1]:
+    own = slice(start, stop)
+    return np.ascontiguousarray(rows[own], np.float64), weights[own], labels[own]
 
 
 @kernel
@@ -71,10 +98,22 @@ def _sum_offsets(
 ) -> None:
     """Summing differences keeps the digits that a sum of large values would round away."""
     for row in range(rows.shape[0]):
-        cluster, weight = labels[row], weights[row]
+        cluster, weight = np.uint64(labels[row]), weights[row] if weights.shape[0] else 1.0
         if totals[cluster] == 0:
             for axis in range(rows.shape[1]):
                 anchors[cluster, axis] = rows[row, axis]
         totals[cluster] += weight
         for axis in range(rows.shape[1]):
             offsets[cluster, axis] += weight * (rows[row, axis] - anchors[cluster, axis])
+
+
+@kernel
+def _sum_squares(rows: Doubles2, weights: Floats1, labels: Ints1, centers: Doubles2) -> float:
+    cost = 0.0
+    for row in range(rows.shape[0]):
+        cluster, distance = np.uint64(labels[row]), 0.0
+        for axis in range(rows.shape[1]):
+            difference = rows[row, axis] - centers[cluster, axis]
+            distance += difference * difference
+        cost += distance * weights[row] if weights.shape[0] else distance
+    return cost

@@ -5,14 +5,14 @@ so that no cluster can win by swelling. Plain k-means cuts long clusters across,
 from there keeps the cut, so other starts are grown from the local shape around single points.
 """
 
-from dataclasses import replace
 from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
 
+from quantize.engine.boundary import Partition
 from quantize.engine.coreset import coreset
-from quantize.engine.lloyd import Clustering, Stop, means
+from quantize.engine.lloyd import Stop, means
 from quantize.engine.points import Points
 from quantize.engine.seeding import CANDIDATES
 from quantize.engine.whitening import covariance
@@ -33,8 +33,9 @@ Ellipse = tuple[Doubles1, Doubles2]  # A center, and the map that makes its dist
 
 
 def fit_ellipses(
-    points: Points, plain: Clustering, stop: Stop, random: Random, restarts: bool
-) -> Clustering:
+    points: Points, plain: Partition, stop: Stop, random: Random, restarts: bool
+) -> tuple[float, Partition, list[Doubles2]]:
+    """The cost, the clusters, and for each the map that makes its distance plain."""
     count = len(plain.centers)
     rows, weights = _columns(points)
     ellipses = _ellipses(rows, weights, plain.labels, count)
@@ -43,8 +44,9 @@ def fit_ellipses(
         starts = [ellipses, *(_grow(*sample, count, random) for _ in range(RESTARTS))]
         tries = (_iterate(*sample, start, Stop(RESTART_ITERATIONS)) for start in starts)
         ellipses = min(tries, key=lambda found: found[0])[2]
-    cost, labels, _ = _iterate(rows, weights, ellipses, stop)
-    return replace(plain, centers=means(points, labels, count), labels=labels, cost=cost)
+    cost, labels, ellipses, iterations = _iterate(rows, weights, ellipses, stop)
+    found = Partition(means(points, labels, count), labels, iterations)
+    return cost, found, [shape for _, shape in ellipses]
 
 
 def _columns(points: Points) -> tuple[Doubles2, Doubles1]:
@@ -53,8 +55,10 @@ def _columns(points: Points) -> tuple[Doubles2, Doubles1]:
 
 def _iterate(
     rows: Doubles2, weights: Doubles1, ellipses: list[Ellipse], stop: Stop
-) -> tuple[float, NDArray[np.int32], list[Ellipse]]:
-    for _ in range(stop.iterations):
+) -> tuple[float, NDArray[np.int32], list[Ellipse], int]:
+    iterations = 0
+    while iterations < stop.iterations:
+        iterations += 1
         labels, best = np.zeros(len(rows), np.int32), np.full(len(rows), np.inf)
         for number, ellipse in enumerate(ellipses):
             distances = _distances(rows, ellipse)
@@ -73,7 +77,7 @@ def _iterate(
         weights[own] @ _distances(rows[own], ellipse)
         for own, ellipse in zip(members, ellipses, strict=True)
     )
-    return float(sum(costs)), labels, ellipses
+    return float(sum(costs)), labels, ellipses, iterations
 
 
 def _grow(rows: Doubles2, weights: Doubles1, count: int, random: Random) -> list[Ellipse]:

@@ -1,0 +1,1 @@
+"""K-means for any data, on the engine: `kmeans()`, `elbow()` and `KMeans`."""

@@ -1,4 +1,4 @@
-"""`kmeans()` against cv2.kmeans and scikit-learn: same data, seeding method and criteria."""
+"""`kmeans()` and `KMeans` against cv2.kmeans, faiss and scikit-learn, on the same rows."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,20 +7,21 @@ from statistics import fmean, geometric_mean
 from typing import Any
 
 import cv2
+import faiss
 import numpy as np
-from sklearn.cluster import KMeans
+from sklearn import cluster
 
 from benchmarks.inputs import Settings, load
 from benchmarks.rivals import PIXEL_CRITERIA, pixel_rows
 from benchmarks.table import Table, at_least, at_most, duration, ratio
 from benchmarks.timing import time_call
-from quantize import kmeans
+from quantize import KMeans, kmeans
 
 SEEDS = (1, 2, 3)
 POINTS = 100_000
 # The rivals define their tolerances differently, so distinct points stop on a count alone.
 POINT_CRITERIA = (cv2.TERM_CRITERIA_MAX_ITER, 20, 0)
-PIXEL_SPEEDS = {8: 10, 256: 50}
+PHOTOS = 6
 HEADINGS = ("ours", "rival", "speed", "speed target", "compactness", "target")
 
 Criteria = tuple[int, int, float]
@@ -28,11 +29,7 @@ Clusterer = Callable[[np.ndarray, int, Criteria, int], Any]  # Gives labels and 
 
 
 def run(settings: Settings) -> None:
-    table = Table(f"Pixel rows against cv2.kmeans, means over {len(SEEDS)} seeds", *HEADINGS)
-    for path, k in product(settings.paths(1), settings.counts(*PIXEL_SPEEDS)):
-        if settings.wants(row := f"pixels of {path.name}, K={k}"):
-            data = pixel_rows(load(path))
-            _compare(table, row, [_opencv], (data, k, PIXEL_CRITERIA), PIXEL_SPEEDS[k])
+    _compare_pixels(settings)
 
     title = f"{POINTS:,} distinct points, {POINT_CRITERIA[1]} iterations"
     table = Table(f"{title}, against the faster and the more compact rival", *HEADINGS)
@@ -54,6 +51,38 @@ def run(settings: Settings) -> None:
 
     if settings.wants("labels"):
         _compare_labels(settings.scaled(POINTS))
+
+
+def _compare_pixels(settings: Settings) -> None:
+    ours, theirs = partial(_estimator, KMeans), partial(_estimator, cluster.KMeans)
+    contests = [  # The rival, K, the two tools, their criteria, and the speed to reach.
+        ("cv2, 20 iterations", 8, _ours, _opencv, POINT_CRITERIA, 10),
+        ("cv2, eps 0.2", 8, _ours, _opencv, PIXEL_CRITERIA, 10),
+        ("cv2, eps 0.2", 256, _ours, _opencv, PIXEL_CRITERIA, 50),
+        ("faiss, defaults", 16, _our_defaults, _faiss, POINT_CRITERIA, 1),
+        *(("scikit-learn", k, ours, theirs, POINT_CRITERIA, 5) for k in (8, 16, 64)),
+    ]
+    paths = settings.paths(PHOTOS)
+    title = f"Pixel rows of {len(paths)} photos: geometric means of means over {len(SEEDS)} seeds"
+    table = Table(title, *HEADINGS, "slowest", "least compact")
+    for name, k, *tools, criteria, least_speed in contests:
+        if not (settings.counts(k) and settings.wants(row := f"pixels, {name}, K={k}")):
+            continue
+        # OpenCV takes seconds for each run at this K.
+        photos = [pixel_rows(load(path)) for path in (paths[:1] if k == 256 else paths)]
+        tools[0](photos[0], k, criteria, 0)  # Load the kernels.
+        own, rival = (
+            np.array([_measure(tool, data, k, criteria) for data in photos]) for tool in tools
+        )
+        speeds, relatives = rival[:, 0] / own[:, 0], own[:, 1] / rival[:, 1]
+        speed, relative = geometric_mean(speeds), geometric_mean(relatives)
+        table.add(
+            row + ", one photo" * (len(photos) < len(paths)),
+            *(duration(geometric_mean(each[:, 0])) for each in (own, rival)),
+            *(ratio(speed), at_least(speed, least_speed)),
+            *(f"{relative:.4f}×", at_most(round(relative, 4), 1)),
+            *(ratio(speeds.min()), f"{relatives.max():.4f}×"),
+        )
 
 
 def _compare(
@@ -106,11 +135,28 @@ def _ours(data: np.ndarray, k: int, criteria: Criteria, seed: int) -> Any:
     return kmeans(data, k, None, criteria, 1, cv2.KMEANS_PP_CENTERS, seed=seed)[1:]
 
 
+def _our_defaults(data: np.ndarray, k: int, criteria: Criteria, seed: int) -> Any:
+    return kmeans(data, k, seed=seed)[1:]
+
+
+def _faiss(data: np.ndarray, k: int, criteria: Criteria, seed: int) -> Any:
+    """Its defaults, which are 25 iterations on 256 rows for each center, then every row's label."""
+    model = faiss.Kmeans(data.shape[1], k, seed=seed)
+    model.train(data)
+    return model.index.search(data, 1)[1], model.centroids
+
+
+def _estimator(kind: type, data: np.ndarray, k: int, criteria: Criteria, seed: int) -> Any:
+    """Either `KMeans`, with its defaults."""
+    model = kind(k, random_state=seed).fit(data)
+    return model.labels_, model.cluster_centers_
+
+
 def _opencv(data: np.ndarray, k: int, criteria: Criteria, seed: int) -> Any:
     cv2.setRNGSeed(seed)
     return cv2.kmeans(data, k, None, criteria, 1, cv2.KMEANS_PP_CENTERS)[1:]
 
 
 def _scikit_learn(data: np.ndarray, k: int, criteria: Criteria, seed: int) -> Any:
-    model = KMeans(k, n_init=1, max_iter=criteria[1], tol=0, random_state=seed).fit(data)
+    model = cluster.KMeans(k, n_init=1, max_iter=criteria[1], tol=0, random_state=seed).fit(data)
     return model.labels_, model.cluster_centers_

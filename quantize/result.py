@@ -170,8 +170,8 @@ class Result:
 
     def outline(self) -> bytes:
         """The SVG sheet for painting by numbers. Colors are numbered as their layers are."""
-        from quantize.formats.vector.legend import Entry
-        from quantize.formats.vector.outline import draw_outline
+        from quantize.formats.outline.legend import Entry
+        from quantize.formats.outline.sheet import draw_outline
 
         if not self._has_outline:
             raise OptionError("its regions may be too small to number; quantize with outline=True")

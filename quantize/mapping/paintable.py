@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from quantize.color.pixels import Indices
 from quantize.errors import OptionError
-from quantize.formats.vector.page import lay_out, min_room
-from quantize.formats.vector.regions import Regions, find_regions
+from quantize.formats.outline.page import lay_out, min_room
+from quantize.formats.outline.regions import Regions, find_regions
 from quantize.formats.write.writing import animation_problem
 from quantize.jit import Floats2
 from quantize.mapping.despeckle import despeckle, merge_distances

@@ -1,1 +1,1 @@
-"""From a map of indices to curves, and from those to SVG: pictures, layers and outline sheets."""
+"""From a map of indices to curves, and from those to the text of SVG."""

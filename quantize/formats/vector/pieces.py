@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from quantize.formats.vector.arms import straight_arm
 from quantize.formats.vector.borders import Borders
-from quantize.formats.vector.corners import MAX_ARM
+from quantize.formats.vector.corners import MAX_ARM, straight_arm
 from quantize.jit import Bytes1, Doubles1, Doubles2, Ints1, Ints2, kernel
 
 # A node is drawn to its vertex as strongly as by an arm of this many cracks.

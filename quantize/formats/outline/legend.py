@@ -5,8 +5,8 @@ import unicodedata
 from typing import NamedTuple
 
 from quantize.color.pixels import Colors
+from quantize.formats.outline.page import CELL_HEIGHT, DIGIT_HEIGHT, DIGIT_WIDTH, MARGIN, Page
 from quantize.formats.vector.markup import fill, number, text
-from quantize.formats.vector.page import CELL_HEIGHT, DIGIT_HEIGHT, DIGIT_WIDTH, MARGIN, Page
 
 # In millimeters: the side of a swatch, and the space between the parts of an entry.
 SWATCH, SPACE = 6.5, 1.5

@@ -41,9 +41,9 @@ class Trace(NamedTuple):
 
 def run(settings: Settings) -> None:
     paths = settings.paths(PHOTOS)
-    if settings.wants("smooth"):
+    if settings.wants("smoothing"):
         compare_smoothing(paths)
-    for name, smooth in (("smooth", SMOOTH), ("plain", None)):
+    for name, smooth in (("poster", SMOOTH), ("plain", None)):
         if settings.wants(f"svg {name}"):
             compare_tracing(paths, smooth)
     if settings.wants("growth"):

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import resvg_py
 from PIL import Image, ImageDraw, ImageFont
 
 from quantize import quantize, sweep
@@ -15,9 +16,11 @@ SAMPLES = DOCS.parent / "sample_images"
 FONT = ImageFont.load_default(15)
 GAP, CAPTION = 8, 26
 DOT_COLORS = ("#2a6fdb", "#e4572e", "#17a673", "#8c4fd1")
+POSTER_INKS = "#10263b,#c8372d,#e9a04b,#f8e7b9"
 
 
-def save_grid(name: str, panels: dict[str, Image.Image], columns: int) -> None:
+def save_grid(name: str, panels: dict[str, Image.Image], columns: int, colors: int = 0) -> None:
+    """With `colors`, the file is reduced to so many, which suits flat pictures."""
     width, height = next(iter(panels.values())).size
     step_x, step_y = width + GAP, height + CAPTION
     page = Image.new("RGB", (columns * step_x - GAP, -(-len(panels) // columns) * step_y), "white")
@@ -25,7 +28,10 @@ def save_grid(name: str, panels: dict[str, Image.Image], columns: int) -> None:
         left, top = number % columns * step_x, number // columns * step_y
         page.paste(translucent := panel.convert("RGBA"), (left, top), translucent)
         ImageDraw.Draw(page).text((left + 2, top + height + 4), caption, "#333333", FONT)
-    page.save(DOCS / "images" / name, optimize=True)
+    if colors:
+        quantize(page, colors, effort="best").save(DOCS / "images" / name)
+    else:
+        page.save(DOCS / "images" / name, optimize=True)
 
 
 def ours(sample: str, k: int | None = None, **options: object) -> Image.Image:
@@ -54,6 +60,33 @@ def small_files() -> None:
     save_grid("quality.png", panels, 2)
 
 
+def drawn(svg: bytes, height: int) -> Image.Image:
+    png = resvg_py.svg_to_bytes(svg_string=svg.decode(), height=height, dpi=96)
+    return Image.open(io.BytesIO(png))
+
+
+def posters() -> None:
+    def poster(sample: str, k: int, **options: object) -> Image.Image:
+        return drawn(
+            quantize(SAMPLES / f"{sample}.png", k, smooth=0.5, **options).encode("svg"), 400
+        )
+
+    cup = (80, 0, 480, 400)
+    panels = {
+        "-k 8 --smooth 0.5": poster("astronaut", 8),
+        "-k 7 --smooth 0.5": poster("coffee", 7).crop(cup),
+        "-k 4 --smooth 0.5 --recolor ...": poster("coffee", 4, recolor=POSTER_INKS).crop(cup),
+    }
+    save_grid("posters.png", panels, 3, colors=96)
+
+    painting = quantize(SAMPLES / "coffee.png", 10, smooth=0.7, outline=True)
+    panels = {
+        "numbers.svg": drawn(painting.outline(), 600),
+        "painted.svg": drawn(painting.encode("svg"), 566),  # As wide as the sheet.
+    }
+    save_grid("numbers.png", panels, 1, colors=48)
+
+
 def scatter(points: np.ndarray, labels: np.ndarray, side: int = 300) -> Image.Image:
     """Drawn at twice the size and scaled down, for smooth dots."""
     canvas = Image.new("RGB", (2 * side, 2 * side), "#f4f4f2")
@@ -74,6 +107,7 @@ def main() -> None:
     save_grid("before-after.png", {name: it.crop(cup) for name, it in panels.items()}, 3)
 
     small_files()
+    posters()
 
     for sample, box in (("astronaut", face), ("badge", None)):
         panels = {
@@ -87,7 +121,7 @@ def main() -> None:
     panels = {
         "-k 8 --dither ordered": ours("astronaut", 8, dither="ordered"),
         "-k 8 --dither blue-noise": ours("astronaut", 8, dither="blue-noise"),
-        "-k 7 --despeckle 10": ours("astronaut", 7, despeckle=10),
+        "-k 8 --dither atkinson": ours("astronaut", 8, dither="atkinson"),
         "--palette bw --dither diffusion": ours("astronaut", palette="bw", dither="diffusion"),
     }
     save_grid("styles.png", {name: it.crop(face) for name, it in panels.items()}, 2)

@@ -27,7 +27,7 @@ from vector_helpers import (  # noqa: F401
 )
 
 from quantize import OptionError, Palette, quantize, quantize_files, sweep
-from quantize.formats.outline.regions import EDGE_ROOM, find_regions
+from quantize.color.regions import EDGE_ROOM, find_regions
 
 seeds = st.integers(0, 2**32)
 

@@ -17,7 +17,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from quantize.color.pixels import Colors
-from quantize.formats.vector.regions import find_regions
+from quantize.color.regions import find_regions
 
 Mask = NDArray[np.bool_]
 Levels = NDArray[np.float32]  # (..., 3)

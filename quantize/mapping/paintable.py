@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize.color.pixels import Indices
+from quantize.color.regions import Regions, find_regions
 from quantize.errors import OptionError
 from quantize.formats.outline.page import lay_out, min_room
-from quantize.formats.outline.regions import Regions, find_regions
 from quantize.formats.write.writing import animation_problem
 from quantize.jit import Floats2
 from quantize.mapping.despeckle import despeckle, merge_distances

@@ -1,1 +1,1 @@
-"""The sheet for painting by numbers: its page, its regions, their numbers and the legend."""
+"""The sheet for painting by numbers: its page, the numbers in its regions, and the legend."""

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from quantize.color.regions import Regions
 from quantize.formats.outline.page import DIGIT_HEIGHT, MIN_FONT, min_room, number_radius
-from quantize.formats.outline.regions import Regions
 from quantize.formats.vector.markup import number
 
 # Lengths are in millimeters. The font size of a number that has room to spare.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from quantize.color.pixels import Indices
-from quantize.formats.outline.regions import EDGE_ROOM
+from quantize.color.regions import EDGE_ROOM
 
 PAPER = (210.0, 297.0)  # A4.
 MARGIN = 10.0

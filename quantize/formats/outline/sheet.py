@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from quantize.color.pixels import Indices
+from quantize.color.regions import find_regions
 from quantize.formats.outline.legend import Entry, legend
 from quantize.formats.outline.numerals import numerals
 from quantize.formats.outline.page import GAP, MARGIN, PADDING, lay_out, min_room
-from quantize.formats.outline.regions import find_regions
 from quantize.formats.vector.markup import document, fill, number
 from quantize.formats.vector.path_data import path_data
 from quantize.formats.vector.rings import border_lines, exact_rings

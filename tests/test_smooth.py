@@ -72,6 +72,15 @@ def test_a_logo_saved_as_jpeg_comes_out_in_whole_shapes():
     assert len(list(islands(result.indices))) == 4
 
 
+def test_lettering_saved_as_jpeg_gets_no_halo():
+    logo = Image.new("RGB", (300, 200), "#1e2882")
+    draw = ImageDraw.Draw(logo)
+    draw.text((20, 20), "RADIO", "#fad214", ImageFont.load_default(60))
+    draw.rectangle((0, 150, 300, 200), "#d21e28")
+    result = quantize(through_jpeg(np.asarray(logo)), palette="#1e2882,#fad214,#d21e28", smooth=0.5)
+    assert np.count_nonzero(result.indices[:140] == 2) < 10
+
+
 @pytest.mark.parametrize("side", [400, 1600])
 def test_small_print_survives(side):
     page = Image.new("RGB", (side, side), "white")

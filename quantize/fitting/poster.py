@@ -25,6 +25,7 @@ from quantize.mapping.nearest import count_uses, remap
 from quantize.mapping.smoothing.attention import scaled
 from quantize.mapping.smoothing.canvas import MAX_PIXELS, Canvas
 from quantize.mapping.smoothing.edges import sharpen
+from quantize.mapping.smoothing.halos import remove_halos
 from quantize.mapping.smoothing.potts import Field
 from quantize.mapping.smoothing.shapes import Shaper
 
@@ -94,6 +95,7 @@ def make_poster(job: Job, histogram: Histogram) -> Mapped:
         if number:
             field = shaper.sketch(canvas, palette.colors, field.labels)
         indices[number] = shaper.finish(frame, canvas, palette.colors, field)
+        remove_halos(frame, palette.colors, indices[number])
     return Mapped(pixels, palette, indices, drops_unused=True)
 
 

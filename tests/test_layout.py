@@ -20,7 +20,8 @@ PACKAGE = Path(quantize.__file__).parent
 # A module may import from its own line and from those below it.
 ORDER = """
     __main__ __init__ cli batch pipeline search reports result fitting mapping job palette
-    formats.palettes formats.read formats.write formats color clustering engine jit options progress errors
+    formats.palettes formats.read formats.write formats color clustering engine jit
+    options progress errors
 """.split()  # noqa: SIM905
 MODULES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts): path

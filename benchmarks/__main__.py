@@ -18,14 +18,16 @@ BENCHMARKS = {
     "size": "bytes at the same score, against pngquant and oxipng",
     "gif": "bytes at the same score, against gifski; give a folder with videos",
     "posters": "--smooth against the plain result, and SVG against vtracer",
-    "kmeans": "kmeans() against cv2.kmeans and scikit-learn",
+    "kmeans": "kmeans() and KMeans against cv2.kmeans, faiss and scikit-learn",
+    "release": "this checkout against the last release, and with AVX2 alone",
     "startup": "the whole command, warm and on its first run",
     "large": "24 and 240 megapixels; give a folder with a photo of about 24 MP",
     "batch": "many files in one call, against pngquant",
     "features": "every feature, through the library and the command line",
 }
 PACKAGES = (
-    "quantize-image numpy pillow numba imagequant opencv-python-headless scikit-learn pyoxipng"
+    "quantize-image numpy pillow numba imagequant opencv-python-headless scikit-learn pyoxipng "
+    "faiss-cpu vtracer resvg-py av"
 )
 JUDGES = ("ssimulacra2", "butteraugli")
 # What each benchmark needs on PATH beside pngquant.

@@ -118,14 +118,14 @@ class Subject:
     def _file(self, form: str) -> Path:
         path = self._folder / f"{form}.png"
         if not path.exists():
-            first, *rest = _frames(self._image, form)
+            first, *rest = frames_in(self._image, form)
             first.save(path, append_images=rest, save_all=bool(rest), compress_level=1)
             if form == "rgb":
                 path.with_stem("twin").write_bytes(path.read_bytes())
         return path
 
 
-def _frames(image: Image.Image, form: str) -> list[Image.Image]:
+def frames_in(image: Image.Image, form: str) -> list[Image.Image]:
     if form == "gray":
         return [image.convert("L")]
     if form == "alpha":

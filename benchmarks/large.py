@@ -48,7 +48,7 @@ def whole_process(settings: Settings, photo: Path) -> None:
             table.add(
                 f"k={k}, dither {dither}",
                 *(duration(ours.seconds), duration(theirs.seconds), ratio(speed)),
-                *(at_least(speed, 3), f"{peak:.1f}", f"{theirs.peak_bytes / pixels:.1f}"),
+                *(at_least(speed, 4), f"{peak:.1f}", f"{theirs.peak_bytes / pixels:.1f}"),
                 at_most(peak, 10),
             )
 

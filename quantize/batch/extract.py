@@ -18,7 +18,7 @@ from quantize.fitting.merging import MergedHistogram
 from quantize.formats.picture import ImageSource, Source
 from quantize.jit import threads
 from quantize.job import Job, ResolvedOptions, read_job, resolve
-from quantize.mapping.nearest import Matcher
+from quantize.mapping.nearest import match
 from quantize.mapping.recolor import written_palette
 from quantize.options import ColorCount, Keywords, Options
 from quantize.palette import Palette, named_like
@@ -106,7 +106,7 @@ def palette_of(
         choice = choose_colors(histogram, options, extra)
         colors = choice.colors[choice.colors[:, 3] > 0] if drops_clear_entry else choice.colors
         counted = histogram.visible() if drops_clear else histogram
-        labels = Matcher(colors, choice.space).match(counted.colors)
+        labels = match(counted.colors, colors, choice.space)
     uses = np.bincount(labels, counted.pixels, len(colors))
     order = np.argsort(-uses, kind="stable")
     return named_like(options.palette, colors[order], uses[order] / uses.sum())

@@ -34,7 +34,6 @@ MAX_BITS_PER_AXIS = 12
 # A key holds a point's code above its number.
 NUMBER_BITS = 32
 NUMBER_MASK = 2**31 - 1
-MANTISSA_BITS, EXPONENT_BIAS = 52, 1023  # Of a float64.
 EXACT = -1  # In place of a number of dropped bits: only equal points merge.
 # Sorting or merging fewer points than this is not worth waking a thread.
 THREAD_GRAIN = 32_768
@@ -68,12 +67,9 @@ class Grid:
         """For each number of dropped bits."""
         if self.known_counts:
             return self.known_counts
-        # Neighbors fall into different cells on every grid that keeps a bit in which they differ.
-        # The highest such bit is read from the exponent of their XOR as a float64.
-        differences = (self.keys[1:] ^ self.keys[:-1]).view(np.int32)[1::2].astype(np.float64)
-        exponents = differences.view(np.int64) >> MANTISSA_BITS
-        splits = np.bincount(exponents, minlength=EXPONENT_BIAS + CODE_BITS)[EXPONENT_BIAS:]
-        return list((splits[::-1].cumsum()[::-1] + 1).tolist())
+        splits = np.zeros(CODE_BITS + 2, np.int64)
+        _count_splits(self.keys, splits)
+        return list((splits[:0:-1].cumsum()[::-1] + 1).tolist())
 
     def coarsened(self, most: int, least: int = 1) -> "Grid":
         """The finest cells that number at most `most`, each as a point at its mean.
@@ -194,6 +190,15 @@ def _encode(
 
 
 @kernel
+def _count_splits(keys: Longs1, splits: Longs1) -> None:
+    """Count neighbors by the bits of their codes' XOR. Dropping fewer keeps them apart."""
+    for position in range(1, keys.shape[0]):
+        splits[
+            np.uint64(lanes.bit_length((keys[position] ^ keys[position - 1]) >> NUMBER_BITS))
+        ] += 1
+
+
+@kernel
 def _merge(
     values: Blocks,
     weights: Floats1,
@@ -209,10 +214,10 @@ def _merge(
     cell, total = 0, 0.0
     for position in range(count):
         point = keys[position] & NUMBER_MASK
-        weight = np.float64(weights[point])
+        weight = np.float64(weights[np.uint64(point)])
         total += weight
         for axis in range(dimensions):
-            sums[axis] += weight * values[point // LANES, axis, point % LANES]
+            sums[axis] += weight * values[np.uint64(point // LANES), axis, np.uint64(point % LANES)]
 
         following = keys[min(position + 1, count - 1)]
         ends = ((following ^ keys[position]) >> (NUMBER_BITS + dropped)) != 0

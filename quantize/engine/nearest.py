@@ -58,8 +58,10 @@ def searcher(
 ) -> Callable[[], None]:
     """A call that labels the blocks from `start` to `stop`. Of equal centers, the first wins."""
     search = search_among(centers)
-    assign = _assign_pruned if len(search.columns) else _assign  # Most runs compile only one.
-    return assign.bind(values, search, labels, distances, start, stop)
+    if not len(search.columns):
+        return _assign.bind(values, search, labels, distances, start, stop)
+    pivots = np.full(stop - start, -1, np.int32)
+    return _assign_pruned.bind(values, search, pivots, labels, distances, start)
 
 
 def nearest(points: Points, centers: Floats2) -> tuple[Ints1, Floats1]:
@@ -148,46 +150,42 @@ def prepare_search(search: Search) -> None:
 
 
 @inline
-def _prune(values: Blocks, block: int, search: Search) -> int:
-    """List the centers that can win somewhere in the block's bounding box, and count them."""
-    centers, candidates, columns, box = search
-    groups, dimensions, _ = columns.shape
-    last = centers.shape[0] - 1
-    for axis in range(dimensions):
-        coordinates = lanes.load(values, block, axis)
-        low, high = lanes.lowest(coordinates), -lanes.lowest(0.0 - coordinates)
-        box[LOW, axis], box[HIGH, axis], box[MIDDLE, axis] = low, high, (low + high) * 0.5
-
-    # Any pivot gives the right answer; the center nearest to the box's middle prunes the most.
+def pivot_of(search: Search) -> int:
+    """Any center would do. The one nearest to the box's middle rules out the most."""
     best, numbers = lanes.full(np.inf), lanes.numbers()
-    for group in range(groups):
-        distance = squared_distances(columns, group, box, MIDDLE)
+    for group in range(search.columns.shape[0]):
+        distance = squared_distances(search.columns, group, search.box, MIDDLE)
         numbers = lanes.where(distance < best, lanes.numbers() + group * LANES, numbers)
         best = min(distance, best)
-    pivot = lanes.lowest(lanes.where(best == lanes.lowest(best), numbers, last))
-
-    count = 0
-    for group in range(groups):
-        # A center that loses to the pivot even in the corner that favors it, loses everywhere.
-        own, pivots = lanes.full(0.0), lanes.full(0.0)
-        for axis in range(dimensions):
-            center, rival = lanes.load(columns, group, axis), centers[pivot, axis]
-            corner = lanes.where(center > rival, box[HIGH, axis], box[LOW, axis])
-            own += (corner - center) * (corner - center)
-            pivots += (corner - rival) * (corner - rival)
-        real = lanes.numbers() + group * LANES <= last
-        survivors = lanes.bits((own <= pivots * ROUNDING_MARGIN) & real)
-        while survivors:
-            candidates[count] = group * LANES + lanes.first_bit(survivors)
-            survivors &= survivors - 1
-            count += 1
-    return count
+    last = search.centers.shape[0] - 1
+    return int(lanes.lowest(lanes.where(best == lanes.lowest(best), numbers, last)))
 
 
 @inline
-def nearest_in_block(values: Blocks, block: int, search: Search) -> Lanes:
-    count = _prune(values, block, search) if search.columns.shape[0] else search.centers.shape[0]
-    return compare(values, block, search, count)[0]
+def survivors_of(search: Search, group: int, pivot: int) -> int:
+    """A bit for each center of the group that can win somewhere in the box.
+
+    One that loses to the pivot even in the corner that favors it, loses everywhere.
+    """
+    centers, _, columns, box = search
+    own, pivots = lanes.full(0.0), lanes.full(0.0)
+    for axis in range(columns.shape[1]):
+        center, rival = lanes.load(columns, group, axis), centers[pivot, axis]
+        corner = lanes.where(center > rival, box[HIGH, axis], box[LOW, axis])
+        own += (corner - center) * (corner - center)
+        pivots += (corner - rival) * (corner - rival)
+    real = lanes.numbers() + group * LANES < centers.shape[0]
+    return int(lanes.bits((own <= pivots * ROUNDING_MARGIN) & real))
+
+
+@inline
+def list_bits(bits: int, group: int, search: Search, count: int) -> int:
+    """Add those centers of a group to the first `count` candidates, and return their number."""
+    while bits:
+        search.candidates[np.uint64(count)] = group * LANES + lanes.first_bit(bits)
+        bits &= bits - 1
+        count += 1
+    return count
 
 
 @kernel
@@ -209,10 +207,25 @@ def _label(values: Blocks, search: Search, labels: Ints1, start: int, stop: int)
 
 @kernel
 def _assign_pruned(
-    values: Blocks, search: Search, labels: Ints1, distances: Floats1, start: int, stop: int
+    values: Blocks,
+    search: Search,
+    pivots: Ints1,  # in and out: for each block, since centers move little from call to call
+    labels: Ints1,
+    distances: Floats1,
+    start: int,
 ) -> None:
     prepare_search(search)
-    for block in range(start, stop):
-        label, distance, _ = compare(values, block, search, _prune(values, block, search))
+    box = search.box
+    for block in range(start, start + pivots.shape[0]):
+        for axis in range(values.shape[1]):
+            coordinates = lanes.load(values, block, axis)
+            low, high = lanes.lowest(coordinates), -lanes.lowest(0.0 - coordinates)
+            box[LOW, axis], box[HIGH, axis], box[MIDDLE, axis] = low, high, (low + high) * 0.5
+        if pivots[block - start] < 0:
+            pivots[block - start] = pivot_of(search)
+        pivot, count = pivots[block - start], 0
+        for group in range(search.columns.shape[0]):
+            count = list_bits(survivors_of(search, group, pivot), group, search, count)
+        label, distance, _ = compare(values, block, search, count)
         lanes.store(label, labels, block * LANES)
         lanes.store(distance, distances, block * LANES)

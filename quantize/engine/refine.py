@@ -13,7 +13,18 @@ import numpy as np
 from quantize.engine.lloyd import Clustering, Stop, lloyd
 from quantize.engine.points import Points, squared_distances
 from quantize.engine.seeding import uniform
-from quantize.jit import LANES, Blocks, Doubles2, Floats1, Floats2, Ints1, kernel, lanes
+from quantize.jit import (
+    LANES,
+    Blocks,
+    Bytes1,
+    Doubles2,
+    Floats1,
+    Floats2,
+    Ints1,
+    Longs1,
+    kernel,
+    lanes,
+)
 
 # The share of the centers that the first round moves.
 FIRST_MOVES = 0.1
@@ -74,28 +85,13 @@ class ClusterStats:
 
     def exchanged(self, moves: int, jitter: Doubles2, locked: int) -> Floats2:
         """The centers after up to `moves` merges and splits. No cluster is in two of them."""
-        centers, weights = self._centers.copy(), self._weights
-        taken: set[int] = set()
-        splits = (
-            each for each in (-self.errors * jitter[0]).argsort().tolist() if each not in taken
+        centers, taken = self._centers.copy(), np.zeros(len(self._centers), np.uint8)
+        merges, splits = (
+            (self.merge_costs * jitter[1]).argsort(),
+            (-self.errors * jitter[0]).argsort(),
         )
-        for freed in (self.merge_costs * jitter[1]).argsort().tolist():
-            kept = int(self._partners[freed])
-            if freed < locked or freed in taken or kept in taken:
-                continue
-            taken |= {freed, kept}
-            halved = next(splits, None)
-            # A split cannot save more than the cluster's whole error.
-            if halved is None or (len(taken) > 2 and self.merge_costs[freed] > self.errors[halved]):
-                break
-            taken.add(halved)
-            share = weights[freed] / (weights[freed] + weights[kept])
-            centers[kept] += (centers[freed] - centers[kept]) * share
-            reach = (self._points.rows(self._farthest[halved]) - centers[halved]) * SPLIT_REACH
-            centers[freed] = centers[halved] + reach
-            centers[halved] -= reach
-            if len(taken) == 3 * moves:
-                break
+        stats = self._weights, self.errors, self._farthest, self.merge_costs, self._partners
+        _exchange(self._points.values, *stats, merges, splits, moves, locked, taken, centers)
         centers[:locked] = self._centers[:locked]
         return centers
 
@@ -138,3 +134,43 @@ def _cluster_stats(
             best, partner = lanes.where(better, cost, best), lanes.where(better, others, partner)
         costs[cluster] = lanes.lowest(best)
         partners[cluster] = lanes.lowest(lanes.where(best == costs[cluster], partner, count - 1))
+
+
+@kernel
+def _exchange(
+    values: Blocks,
+    weights: Floats1,
+    errors: Floats1,
+    farthest: Ints1,
+    merge_costs: Floats1,
+    partners: Ints1,
+    merges: Longs1,  # The clusters, the cheapest to merge first.
+    splits: Longs1,  # And the worst first.
+    moves: int,
+    locked: int,
+    taken: Bytes1,  # scratch, zero at first
+    centers: Floats2,  # in and out
+) -> None:
+    place = done = 0
+    for freed in merges:
+        kept = partners[freed]
+        if freed < locked or taken[freed] or taken[kept]:
+            continue
+        taken[freed] = taken[kept] = 1
+        while place < splits.shape[0] and taken[splits[place]]:
+            place += 1
+        # A split cannot save more than the cluster's whole error.
+        if place == splits.shape[0] or (done and merge_costs[freed] > errors[splits[place]]):
+            break
+        halved = splits[place]
+        share, point = weights[freed] / (weights[freed] + weights[kept]), farthest[halved]
+        for axis in range(values.shape[1]):
+            centers[kept, axis] += (centers[freed, axis] - centers[kept, axis]) * share
+            reach = (
+                values[point // LANES, axis, point % LANES] - centers[halved, axis]
+            ) * SPLIT_REACH
+            centers[freed, axis] = centers[halved, axis] + reach
+            centers[halved, axis] -= reach
+        taken[halved], done = 1, done + 1
+        if done == moves:
+            break

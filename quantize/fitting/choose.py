@@ -24,8 +24,8 @@ PANEL_STRETCH = (7.0, 7.0)
 
 def histogram_for(job: Job) -> Histogram:
     options, picture = job.options, job.picture
-    effort = effort_for(options.effort if options.fits_palette else "fast", options.space)
     count = options.color_count
+    effort = effort_for(options.effort if options.fits_palette else "fast", options.space, count)
     samples = effort.samples.at(count)
     return histogram_of(picture.pixels, picture.has_alpha, samples, count, options.mask)
 
@@ -44,10 +44,8 @@ def choose_colors(histogram: Histogram, options: ResolvedOptions, extra: int = 0
         count, locked = _natural_count(histogram, locked)
 
     def settings(locked: Colors) -> FitSettings:
-        perceptual, effort = (
-            options.space == "perceptual",
-            effort_for(options.effort, options.space),
-        )
+        perceptual = options.space == "perceptual"
+        effort = effort_for(options.effort, options.space, count)
         return FitSettings(
             space, perceptual, effort, options.attempts, options.seed, locked, options.dithers
         )

@@ -1,12 +1,18 @@
 """How much work a fit may do. Each size is the least that did not raise the error."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from quantize.engine.lloyd import Stop
 from quantize.options import EffortName, SpaceName
 
 # Past this many colors the error nears that of 8-bit rounding, and more work buys little.
 FULL_EFFORT_COLORS = 512
+# Seeds are then as good as a search makes them, given this many cells for each color, ...
+CELLS_FOR_MANY = 4
+# ... and so little of Lloyd, ...
+STOP_FOR_MANY = Stop(iterations=2)
+# ... and a dither needs only so many steps of spreading.
+STEPS_FOR_MANY = 3
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,7 @@ class Effort:
     fine_cells: Size  # Points that the last run of Lloyd is on.
     final_stop: Stop
     weighs_texture: bool = True  # Else every pixel counts the same, for a lower MSE.
+    spread_steps: int = 12  # Of the fit for a dither, which has come to rest by then.
 
 
 EFFORTS: dict[EffortName, Effort] = {
@@ -45,10 +52,10 @@ EFFORTS: dict[EffortName, Effort] = {
         weighs_texture=False,
     ),
     "normal": Effort(
-        samples=Size(14_000, per_color=500, at_most=Size(64_000, per_color=90)),
+        samples=Size(14_000, per_color=500, at_most=Size(28_000, per_color=100)),
         coarse_cells=Size(900, per_color=36, at_most=Size(4_000, per_color=12)),
         rounds=4,
-        search_stop=Stop(iterations=8, gain=4e-3),
+        search_stop=Stop(iterations=8, gain=6e-3),
         fine_cells=Size(3_000, per_color=150, at_most=Size(12_000, per_color=60)),
         final_stop=Stop(iterations=2),
     ),
@@ -82,5 +89,15 @@ EFFORTS_FOR_LEAST_ERROR = EFFORTS | {
 }
 
 
-def effort_for(name: EffortName, space: SpaceName) -> Effort:
-    return (EFFORTS if space == "perceptual" else EFFORTS_FOR_LEAST_ERROR)[name]
+def effort_for(name: EffortName, space: SpaceName, count: int) -> Effort:
+    effort = (EFFORTS if space == "perceptual" else EFFORTS_FOR_LEAST_ERROR)[name]
+    if name != "normal" or space != "perceptual" or count <= FULL_EFFORT_COLORS:
+        return effort
+    cells = max(effort.coarse_cells.at(count), CELLS_FOR_MANY * count)
+    return replace(
+        effort,
+        coarse_cells=Size(cells),
+        rounds=0,
+        search_stop=STOP_FOR_MANY,
+        spread_steps=STEPS_FOR_MANY,
+    )

@@ -23,7 +23,7 @@ from quantize.fitting.opacity import snap_to_opaque
 from quantize.fitting.spread import spread
 from quantize.jit import Floats1, Floats2, Ints1
 from quantize.mapping.mapped import palette_order
-from quantize.mapping.nearest import Matcher
+from quantize.mapping.nearest import match
 
 # A grid with fewer cells than this for each color leaves k-means no choice to make.
 MIN_CELLS_PER_COLOR = 2
@@ -100,7 +100,7 @@ def _cluster(
 
     found = lloyd(fine, best_of(settings.attempts, attempt).centers, effort.final_stop, len(locked))
     if settings.dithered:
-        return spread(coarse, found.centers, len(locked))
+        return spread(coarse, found.centers, len(locked), effort.spread_steps)
     if settings.perceptual and effort.weighs_texture and count <= MAX_DRAB_COLORS:
         return vivid(coarse, found.centers)
     return found.centers
@@ -119,7 +119,7 @@ def with_every_entry_used(
     while True:
         order = palette_order(palette)
         palette, is_free = palette[order], is_free[order]
-        labels = Matcher(palette, space).match(np.ascontiguousarray(colors[::step]))
+        labels = match(np.ascontiguousarray(colors[::step]), palette, space)
         unused = np.flatnonzero(is_free & (np.bincount(labels, minlength=len(palette)) == 0))
         if not len(unused):
             return palette

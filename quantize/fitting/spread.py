@@ -12,8 +12,6 @@ from quantize.engine.points import Points
 from quantize.engine.refine import gaps
 from quantize.jit import LANES, Blocks, Doubles1, Doubles2, Floats1, Floats2, Ints1, kernel
 
-# Steps of the fit. It has come to rest by then.
-STEPS = 12
 # The share of its error that a color carries to the next step.
 CARRY = 0.85
 # Centers go only this share of the way at the first step, since one step's choices are noisy.
@@ -25,7 +23,7 @@ DECAY = 0.87
 ISLAND_DISTANCE = 4
 
 
-def spread(points: Points, centers: Floats2, locked: int) -> Floats2:
+def spread(points: Points, centers: Floats2, locked: int, steps: int) -> Floats2:
     asked, centers, count = points.values.copy(), centers.copy(), len(centers)
     labels, distances = points.padded(np.int32), points.padded(np.float32)
     assign = searcher(asked, centers, labels, distances, 0, len(asked))
@@ -38,7 +36,7 @@ def spread(points: Points, centers: Floats2, locked: int) -> Floats2:
     is_island &= weights < weights.mean()
     paces = np.where(is_island | (np.arange(count) < locked), 0, DAMPING)
     sums = np.empty((count, points.dimensions + 1))
-    for step in range(STEPS):
+    for step in range(steps):
         if step:
             assign()
         _step(points.values, points.weights, labels, paces * DECAY**step, sums, asked, centers)

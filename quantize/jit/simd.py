@@ -321,6 +321,11 @@ def first_bit(call: Call) -> Any:
     return call.builder.cttz(call.values[0], ir.IntType(1)(1))
 
 
+@_operation(lambda number: types.int64)
+def bit_length(call: Call) -> Any:
+    return call.builder.sub(INT64(64), call.builder.ctlz(call.values[0], ir.IntType(1)(0)))
+
+
 def _operator(functions: list[Any], instruction: str) -> None:
     compares = not instruction.isalpha() and instruction not in ("and_", "or_")
 

@@ -24,7 +24,8 @@ from quantize.color.spaces import (
     mix,
 )
 from quantize.color.srgb import to_srgb
-from quantize.engine.nearest import Search, nearest_in_block, prepare_search, search_among
+from quantize.engine.cells import SCRATCH, Cells, cells_around, nearest_in_cells
+from quantize.engine.nearest import Search, prepare_search, search_among
 from quantize.engine.seeding import uniform
 from quantize.jit import (
     LANES,
@@ -95,6 +96,7 @@ class Model(NamedTuple):
     constants: Floats2
     taps: Floats2
     entries: Entries
+    cells: Cells
     linear_palette: Floats2  # Light and alpha.
     hashed_entries: Ints2  # Packed. Those that share a slot are in different rows.
 
@@ -108,6 +110,7 @@ class Band(NamedTuple):
 
 class Scratch(NamedTuple):
     search: Search
+    cells: Ints1
     packed: Ints1  # The pixels of a run of steps, after those of the PAST steps before it.
     labels: Ints1
     points: Blocks
@@ -128,7 +131,7 @@ def _diffuse(pixels: Colors, palette: FittedPalette, taps: Floats2) -> Indices:
     frames, height, width, _ = pixels.shape
     packed = pack(pixels).reshape(frames, height, width)
     indices = empty_indices(packed.shape, len(palette.colors))
-    model, dimensions = _model(palette, taps), palette.space.dimensions
+    model, dimensions = _model(palette, taps, packed.size), palette.space.dimensions
     above = np.zeros((frames, REACH, dimensions, width + 2 * MARGIN), np.float32)
     # From no error at all, an even tone would start as regular rows of dots.
     closest_tones = np.diff(np.sort(model.linear_palette[:, 1])).min(initial=1)
@@ -144,6 +147,7 @@ def _diffuse(pixels: Colors, palette: FittedPalette, taps: Floats2) -> Indices:
         band = Band(packed[frame, rows], labels, above[frame], progress[frame, place:])
         scratch = Scratch(
             search_among(model.entries.points),
+            np.empty(SCRATCH, np.int32),
             np.zeros((PAST + RUN) * LANES, np.int32),
             np.empty(LANES, np.int32),
             np.empty((RUN, dimensions, LANES), np.float32),
@@ -159,7 +163,7 @@ def _diffuse(pixels: Colors, palette: FittedPalette, taps: Floats2) -> Indices:
     return indices
 
 
-def _model(fitted: FittedPalette, taps: Floats2) -> Model:
+def _model(fitted: FittedPalette, taps: Floats2, pixel_count: int) -> Model:
     palette, space = fitted.colors, for_dithering(fitted.space, fitted.colors)
     entries = np.column_stack([space.light.rows(palette), palette[:, 3] / 255]).astype(np.float32)
     constants = np.zeros((HIGHEST + 1, 4), np.float32)
@@ -174,13 +178,15 @@ def _model(fitted: FittedPalette, taps: Floats2) -> Model:
     constants[LOWEST:, ALPHA] = entries[:, ALPHA].min(), entries[:, ALPHA].max()
     levels = np.sort(to_srgb(luminances.clip(0, 1))) * 255
     edge_contrast = 3 * (EDGE_GAPS * max(np.diff(levels).max(initial=0), 1)) ** 2
+    choices = entries_of(palette, space, WASTE_WEIGHT * fitted.is_given)
     return Model(
         edge_contrast,
         space.conversion,
         space.light.conversion,
         constants,
         taps.astype(np.float32),
-        entries_of(palette, space, WASTE_WEIGHT * fitted.is_given),
+        choices,
+        cells_around(choices.points, pixel_count),
         entries,
         _hashed(np.unique(pack(palette))),
     )
@@ -280,7 +286,7 @@ def _nearest(
 ) -> Lanes:
     entries = model.entries
     if scratch.search.columns.shape[0]:  # Many entries lie close together, and waste little.
-        label = nearest_in_block(scratch.points, step, scratch.search)
+        label = nearest_in_cells(scratch.points, step, scratch.search, model.cells, scratch.cells)
         if not lanes.bits(opaque & (lanes.gather(label, entries.solid) == 0)):
             return label
     label, least = lanes.full(0), lanes.full(np.inf)

@@ -2,6 +2,7 @@
 
 import threading
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +19,9 @@ from quantize.color.pixels import (
     solid_entries,
 )
 from quantize.color.spaces import Space
-from quantize.engine.grid import Grid
-from quantize.engine.nearest import nearest
-from quantize.jit import Ints1, kernel
+from quantize.engine.cells import cells_around, nearest_by_cells
+from quantize.engine.nearest import PRUNE_MIN_CENTERS, nearest
+from quantize.jit import Ints1, inline, kernel
 from quantize.mapping.mapped import FittedPalette, Mapped
 
 # Looking at one index in this many finds every entry that is in common use.
@@ -28,18 +29,20 @@ SAMPLE_STEP = 61
 # From this many entries, noticing that a color came up before is cheaper than searching again.
 # So it is with any number where most pixels equal the one before, as in a graphic.
 REUSE_MIN_COLORS = 32
-# From this many, it pays to sort the colors into compact blocks, which rule out most entries.
-SORT_MIN_COLORS = 600
 # The table of recent colors has this many bits of index, so that it stays in the L2 cache.
 RECENT_BITS = 14
 RECENT_COLORS = 1 << RECENT_BITS
+# Colors are sorted by the first 5 bits of green and red, and 4 of blue.
+BUCKETS = 1 << 14
 
 
 class Matcher:
     """Finds nearest entries, except that an opaque pixel always gets an opaque one."""
 
-    def __init__(self, palette: Colors, space: Space) -> None:
+    def __init__(self, palette: Colors, space: Space, count: int) -> None:
+        """`count` is about how many colors it will be given in all."""
         self.space, self.rows = space, space.rows(palette)
+        self._cells = cells_around(self.rows, count) if len(palette) >= PRUNE_MIN_CENTERS else None
         self.solid = solid_entries(palette)
         self._mixed = not self.solid.all()
 
@@ -53,12 +56,12 @@ class Matcher:
         return labels
 
     def _search(self, packed: Ints1) -> Ints1:
-        points = self.space.points(packed)
-        if len(self.rows) < SORT_MIN_COLORS:
-            labels = nearest(points, self.rows)[0]
-        else:
-            ordered, places = Grid.of(points).distinct()
-            labels = nearest(ordered, self.rows)[0].take(places)
+        if self._cells is None:
+            labels = nearest(self.space.points(packed), self.rows)[0]
+        else:  # A block of like colors has few entries to choose from.
+            ordered, labels = np.empty((2, len(packed)), np.int32)
+            _sort_roughly(packed, np.zeros(BUCKETS, np.int32), ordered, labels)
+            _look_up(nearest_by_cells(self.space.points(ordered), self.rows, self._cells), labels)
         if self._mixed:
             misled = np.flatnonzero(is_opaque(packed) & ~self.solid.take(labels))
             if len(misled):
@@ -72,8 +75,14 @@ def _is_repetitive(packed: Ints1) -> bool:
     return bool(2 * np.count_nonzero(repeats) > len(repeats))
 
 
+def match(packed: Ints1, palette: Colors, space: Space) -> Ints1:
+    """The entry of each color."""
+    return Matcher(palette, space, len(packed)).match(packed)
+
+
 def remap(pixels: Colors, palette: Colors, space: Space) -> Indices:
-    return indices_by_runs(pixels, len(palette), partial(_remap, Matcher(palette, space)))
+    matcher = Matcher(palette, space, pixels.size // 4)
+    return indices_by_runs(pixels, len(palette), partial(_remap, matcher))
 
 
 def _remap(matcher: Matcher, pixels: Colors) -> Indices:
@@ -121,6 +130,25 @@ def _skip_repeats(packed: Ints1, recent: Ints1, fresh: Ints1, places: Ints1) -> 
         places[position] = recent[slot] = np.uint32(count) if unseen else place
         count += unseen
     return count
+
+
+@inline
+def _bucket(color: int) -> Any:
+    return np.uint32((color >> 2 & 0x3E00) | (color << 1 & 0x1F0) | (color >> 20 & 0xF))
+
+
+@kernel
+def _sort_roughly(packed: Ints1, starts: Ints1, ordered: Ints1, places: Ints1) -> None:
+    """A counting sort, which also gives each color its place in `ordered`."""
+    for color in packed:
+        starts[_bucket(color)] += 1
+    total = 0
+    for bucket in range(BUCKETS):
+        starts[bucket], total = total, total + starts[bucket]
+    for position in range(packed.shape[0]):
+        color = packed[position]
+        places[position] = place = starts[_bucket(color)]
+        starts[_bucket(color)], ordered[np.uint32(place)] = place + 1, color
 
 
 @kernel

@@ -3,7 +3,7 @@
 Each pixel is written as a mix of a few entries in linear light, and a threshold pattern picks one
 of them. The mix starts as the nearest entry. Each step blends in the entry that most lowers its
 squared error plus a share of its contrast (the method of Frank and Wolfe), and a last step makes
-its luminance true.
+its luminance true. Of a large palette, a mix is offered only entries around its nearest one.
 """
 
 from functools import cache
@@ -14,7 +14,7 @@ import numpy as np
 
 from quantize.color.pixels import Colors, Indices, empty_indices, for_each_chunk, pack
 from quantize.color.spaces import cube_root_slope
-from quantize.engine.points import load_block
+from quantize.engine.points import load_block, squared_distances, to_blocks
 from quantize.engine.seeding import uniform
 from quantize.jit import LANES, Blocks, Floats1, Floats2, Ints1, Ints2, Lanes, inline, kernel, lanes
 from quantize.mapping.contrast import (
@@ -26,6 +26,7 @@ from quantize.mapping.contrast import (
     opponent_light,
 )
 from quantize.mapping.mapped import FittedPalette
+from quantize.mapping.nearest import Matcher
 
 # The entries in a mix. Each step only closes in on the color, and with a few far-apart inks the
 # rest shows as a tint. So a mix gets as many steps as COMPARISONS allows, within these.
@@ -36,6 +37,8 @@ COMPARISONS = 64
 CONTRAST_WEIGHT = 0.05
 # Enough to keep green off skin with the PICO-8 palette. A fitted one has no such entries.
 WASTE_WEIGHT = 5.0
+# From this many entries, only those around each pixel are tried. With fewer, that gains little.
+MANY_ENTRIES = 257
 TILE = 64  # The side of a threshold pattern.
 BAYER_DOUBLINGS = 4  # 16×16: a threshold for every 8-bit level.
 # How far a blue-noise dot pushes later ones away, in pixels (Ulichney's void-and-cluster, 1993).
@@ -44,12 +47,22 @@ DOT_RADIUS = 1.5
 MIX, MISSING = 0, 1
 
 
+class Offer(NamedTuple):
+    """The palette, from dark to light."""
+
+    entries: Entries
+    linear_palette: Floats2
+    neighbors: Ints2  # Of each entry, if there are many.
+
+
 class Mix(NamedTuple):
     """Scratch space for the mixes of one block of pixels."""
 
     state: Blocks
-    contrasts: Floats2  # Of each entry with each pixel.
-    entries: Ints2
+    offered: Ints2  # The entries that each pixel may take.
+    lights: Blocks  # Their colors in linear light.
+    contrasts: Floats2  # And their contrasts with the pixel.
+    entries: Ints2  # The ingredients: their places in `offered`, and in the end those entries.
     shares: Floats2
     thresholds: Floats1
 
@@ -70,27 +83,37 @@ def _dither(pixels: Colors, fitted: FittedPalette, strength: float, pattern: Flo
     # From dark to light, so that the pattern does not flip where the nearest entry changes.
     order = np.argsort(light.rows(palette)[:, 0], kind="stable").astype(np.int32)
     space = for_dithering(space, palette)
-    entries = (
-        entries_of(palette[order], space, WASTE_WEIGHT * fitted.is_given),
-        light.rows(palette[order]),
+    entries = entries_of(palette[order], space, WASTE_WEIGHT * fitted.is_given)
+    linear_palette, is_many = light.rows(palette[order]), len(palette) >= MANY_ENTRIES
+    matcher, offers = (
+        Matcher(palette[order], space, len(packed)),
+        LANES if is_many else len(palette),
     )
+    neighbors = np.empty((len(palette) * is_many, LANES), np.int32)
+    if is_many:
+        _find_neighbors(to_blocks(entries.points), entries.points, neighbors)
     count = min(
         max(COMPARISONS // len(palette), MIN_INGREDIENTS), MAX_INGREDIENTS, 2 * len(palette)
     )
+    offer = Offer(entries, linear_palette, neighbors)
 
     def work(chunk: slice) -> None:
         source = packed[chunk]
         points = space.points(source)
-        labels = points.padded(np.int32)
+        labels = points.padded(np.int32, 0)
+        if is_many:
+            points.trim(labels)[:] = matcher.match(source)
         mix = Mix(
             np.empty((2, light.dimensions, LANES), np.float32),
-            np.empty((len(palette), LANES), np.float32),
+            np.arange(offers, dtype=np.int32).repeat(LANES).reshape(-1, LANES),
+            linear_palette[:offers, :, None].repeat(LANES, axis=2),
+            np.empty((offers, LANES), np.float32),
             np.empty((count, LANES), np.int32),
             np.empty((count, LANES), np.float32),
             np.empty(LANES, np.float32),
         )
         colors = source, points.values, light.points(source).values
-        _choose(*colors, *entries, strength, pattern, chunk.start, width, height, mix, labels)
+        _choose(*colors, offer, strength, pattern, chunk.start, width, height, mix, labels)
         indices[chunk] = order.take(points.trim(labels))
 
     for_each_chunk(len(packed), work)
@@ -127,15 +150,14 @@ def _choose(
     packed: Ints1,
     points: Blocks,  # The same pixels in the working space.
     light: Blocks,  # And in linear light.
-    entries: Entries,
-    linear_palette: Floats2,
+    offer: Offer,
     strength: float,
     pattern: Floats2,
     start: int,  # The number of the first pixel.
     width: int,
     height: int,
     mix: Mix,
-    labels: Ints1,  # out
+    labels: Ints1,  # out; in, if there are many entries: the nearest
 ) -> None:
     blocks, dimensions, _ = light.shape
     x, y = start % width, start // width % height
@@ -147,26 +169,33 @@ def _choose(
         weight = CONTRAST_WEIGHT / (slope * slope)  # Errors are in linear light.
         hue, opaque = hue_of(points, block), (pixels >> 24) == 255
         label, contrast = lanes.full(0), lanes.full(np.inf)
-        for entry in range(entries.solid.shape[0]):
-            own = contrast_with(points, block, hue, opaque, entries, entry) * weight
-            label, contrast = lanes.where(own < contrast, entry, label), min(own, contrast)
-            lanes.store(own, mix.contrasts, entry)
+        for place in range(mix.offered.shape[0]):
+            if offer.neighbors.shape[0]:
+                nearest = lanes.load(labels, block * LANES)
+                own = _fetch(points, block, opaque, offer, nearest, place, mix) * weight
+            else:
+                own = contrast_with(points, block, hue, opaque, offer.entries, place) * weight
+            label, contrast = lanes.where(own < contrast, place, label), min(own, contrast)
+            lanes.store(own, mix.contrasts, place)
 
         for axis in range(dimensions):
-            nearest = lanes.gather(label * dimensions, linear_palette, 0, axis)
-            missing = (lanes.load(light, block, axis) - nearest) * strength
-            lanes.store(nearest, mix.state, MIX, axis)
+            start_light = _light_at(mix, label, axis)
+            missing = (lanes.load(light, block, axis) - start_light) * strength
+            lanes.store(start_light, mix.state, MIX, axis)
             lanes.store(missing, mix.state, MISSING, axis)
         lanes.store(label, mix.entries, 0)
         lanes.store(1.0, mix.shares, 0)
         for step in range(1, mix.entries.shape[0]):
             if step < mix.entries.shape[0] - 1:
-                label, share = _best_for_color(mix, linear_palette, contrast)
+                label, share = _best_for_color(mix, contrast)
             else:
-                label, share = _best_for_tone(mix, linear_palette)
+                label, share = _best_for_tone(mix)
             added = lanes.gather(label * LANES + lanes.numbers(), mix.contrasts)
             contrast += (added - contrast) * share
-            _blend_in(mix, step, linear_palette, label, share)
+            _blend_in(mix, step, label, share)
+        for step in range(mix.entries.shape[0] if offer.neighbors.shape[0] else 0):
+            places = lanes.load(mix.entries, step) * LANES + lanes.numbers()
+            lanes.store(lanes.gather(places, mix.offered), mix.entries, step)
 
         for lane in range(LANES):
             mix.thresholds[lane] = pattern[y % TILE, x % TILE]
@@ -176,14 +205,51 @@ def _choose(
         lanes.store(_entry_at_threshold(mix), labels, block * LANES)
 
 
+@kernel
+def _find_neighbors(columns: Blocks, points: Floats2, neighbors: Ints2) -> None:
+    """For each entry, the nearest in each lane. Entries of like tone are in different lanes."""
+    for entry in range(points.shape[0]):
+        best, found = lanes.full(np.inf), lanes.full(0)
+        for group in range(columns.shape[0]):
+            distance = squared_distances(columns, group, points, entry)
+            others = min(lanes.numbers() + group * LANES, points.shape[0] - 1)
+            found, best = lanes.where(distance < best, others, found), min(distance, best)
+        lanes.store(found, neighbors, entry)
+
+
 @inline
-def _best_for_color(mix: Mix, palette: Floats2, contrast: Lanes) -> tuple[Lanes, Lanes]:
+def _fetch(
+    points: Blocks, block: int, opaque: Lanes, offer: Offer, nearest: Lanes, place: int, mix: Mix
+) -> Lanes:
+    """Offer each pixel a neighbor of its nearest entry, and return the squared distance to it."""
+    entry, dimensions = lanes.gather(nearest * LANES, offer.neighbors, 0, place), points.shape[1]
+    lanes.store(entry, mix.offered, place)
+    total = lanes.full(0.0)
+    for axis in range(dimensions):
+        own = lanes.gather(entry * dimensions, offer.linear_palette, 0, axis)
+        lanes.store(own, mix.lights, place, axis)
+        point = lanes.gather(entry * dimensions, offer.entries.points, 0, axis)
+        total += (lanes.load(points, block, axis) - point) * (
+            lanes.load(points, block, axis) - point
+        )
+    return lanes.where(opaque & (lanes.gather(entry, offer.entries.solid) == 0), np.inf, total)
+
+
+@inline
+def _light_at(mix: Mix, places: Lanes, axis: int) -> Lanes:
+    return lanes.gather(
+        places * (mix.lights.shape[1] * LANES) + lanes.numbers(), mix.lights, 0, axis
+    )
+
+
+@inline
+def _best_for_color(mix: Mix, contrast: Lanes) -> tuple[Lanes, Lanes]:
     """The entry that gains most, and its share. `contrast` is that of the mix so far."""
     label, best_gain, best_share = lanes.load(mix.entries, 0), lanes.full(0.0), lanes.full(0.0)
-    for entry in range(palette.shape[0]):
+    for entry in range(mix.offered.shape[0]):
         progress, length = contrast - lanes.load(mix.contrasts, entry), lanes.full(1e-12)
         for axis in range(mix.state.shape[1]):
-            toward = palette[entry, axis] - lanes.load(mix.state, MIX, axis)
+            toward = lanes.load(mix.lights, entry, axis) - lanes.load(mix.state, MIX, axis)
             progress += toward * lanes.load(mix.state, MISSING, axis)
             length += toward * toward
         share = min(max(progress / length, 0.0), 1.0)
@@ -195,13 +261,13 @@ def _best_for_color(mix: Mix, palette: Floats2, contrast: Lanes) -> tuple[Lanes,
 
 
 @inline
-def _best_for_tone(mix: Mix, palette: Floats2) -> tuple[Lanes, Lanes]:
+def _best_for_tone(mix: Mix) -> tuple[Lanes, Lanes]:
     """The nearest entry that can make up the missing luminance and alpha, and its share."""
     label, best, best_share = lanes.load(mix.entries, 0), lanes.full(0.0), lanes.full(0.0)
-    for entry in range(palette.shape[0]):
+    for entry in range(mix.offered.shape[0]):
         progress, tone, chroma = lanes.full(0.0), lanes.full(1e-12), lanes.full(0.0)
         for axis in range(mix.state.shape[1]):
-            toward = palette[entry, axis] - lanes.load(mix.state, MIX, axis)
+            toward = lanes.load(mix.lights, entry, axis) - lanes.load(mix.state, MIX, axis)
             if 0 < axis < 3:
                 chroma += toward * toward
             else:
@@ -215,11 +281,11 @@ def _best_for_tone(mix: Mix, palette: Floats2) -> tuple[Lanes, Lanes]:
 
 
 @inline
-def _blend_in(mix: Mix, step: int, palette: Floats2, label: Lanes, share: Lanes) -> None:
+def _blend_in(mix: Mix, step: int, label: Lanes, share: Lanes) -> None:
     state, dimensions = mix.state, mix.state.shape[1]
     for axis in range(dimensions):
         mixed = lanes.load(state, MIX, axis)
-        move = (lanes.gather(label * dimensions, palette, 0, axis) - mixed) * share
+        move = (_light_at(mix, label, axis) - mixed) * share
         lanes.store(mixed + move, state, MIX, axis)
         lanes.store(lanes.load(state, MISSING, axis) - move, state, MISSING, axis)
     for earlier in range(step):

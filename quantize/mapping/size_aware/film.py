@@ -66,7 +66,8 @@ class Scene:
             self.keep = self.keep if colors[:, 3].all() else int(colors[:, 3].argmin())
         self.is_opaque = bool(colors[:, 3].all())
         self.entries = entries_of(colors, held, self.space, self.keep)
-        self.matcher, self.held = Matcher(colors, palette.space), pack(colors[held])
+        self.matcher = Matcher(colors, palette.space, film.pixels[0].size)  # For a few frames.
+        self.held = pack(colors[held])
         self.numbers, self.table = np.append(numbers, numbers[:1]), len(film.tables)
 
 

@@ -20,7 +20,7 @@ from quantize.color.spaces import Space
 from quantize.engine.lloyd import residuals
 from quantize.jit import Floats2, Ints1, Ints2
 from quantize.jit.threads import run_slices
-from quantize.mapping.nearest import Matcher
+from quantize.mapping.nearest import match
 from quantize.mapping.smoothing.attention import blurred
 from quantize.mapping.smoothing.canvas import Canvas
 from quantize.mapping.smoothing.edges import sharpen
@@ -125,7 +125,7 @@ class Shaper:
         packed, alphas = pack(pixels).reshape(indices.shape), colors[:, 3].take(indices)
         misled = np.where(packed == CLEAR, alphas > 0, is_opaque(packed) & (alphas < 255))
         if misled.any():
-            indices[misled] = Matcher(colors, self.space).match(packed[misled])
+            indices[misled] = match(packed[misled], colors, self.space)
 
 
 def _drawn_cells(frame: Colors, canvas: Canvas, fills: Ints1) -> NDArray[np.bool_]:

@@ -1,5 +1,6 @@
 """This checkout against the last release, and against itself with AVX2 alone. It needs git."""
 
+import compileall
 import io
 import json
 import os
@@ -66,6 +67,7 @@ class Build:
 
 @contextmanager
 def build(tree: Path, **variables: str) -> Iterator[Build]:
+    compileall.compile_dir(tree / "quantize", quiet=1)  # As an installation does.
     command = sys.executable, "-P", Path(__file__).with_name("timer.py")
     environment = os.environ | {"PYTHONPATH": str(tree)} | variables
     pipe = subprocess.PIPE
@@ -169,9 +171,6 @@ def _times(calls: list[tuple[Build, str]], files: list[Path], turns: int = TURNS
 
 def _saved(path: Path, form: str, folder: Path, size: tuple[int, int] | None = None) -> Path:
     first, *rest = frames_in(load(path, size), form)
-    file = folder / f"{path.stem}-{form}.{'png' if rest else 'npy'}"
-    if rest:
-        first.save(file, append_images=rest, save_all=True)
-    else:
-        np.save(file, np.asarray(first))
+    file = folder / f"{path.stem}-{form}.png"
+    first.save(file, append_images=rest, save_all=bool(rest), compress_level=1)
     return file

@@ -11,13 +11,14 @@ from pathlib import Path
 from time import perf_counter
 
 import numpy as np
+from PIL import Image
 
 import quantize
 
 
 @lru_cache(maxsize=1)
 def load(path: str) -> object:
-    return np.load(path) if path.endswith(".npy") else Path(path).read_bytes()
+    return Path(path).read_bytes() if "animation" in path else np.asarray(Image.open(path))
 
 
 def main() -> None:

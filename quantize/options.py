@@ -148,7 +148,11 @@ class Options:
         self._check_ranges()
         for name, value in list(vars(self).items()):
             # NumPy's integers overflow, and seed no generator.
-            if isinstance(value, Integral) and not isinstance(value, bool):
+            if (
+                hasattr(value, "__index__")
+                and isinstance(value, Integral)
+                and type(value) not in (int, bool)
+            ):
                 object.__setattr__(self, name, int(value))
         self._check_combinations()
 

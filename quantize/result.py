@@ -1,6 +1,7 @@
 """A quantized image, and the ways to take it out."""
 
 import io
+import math
 import os
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
@@ -26,10 +27,10 @@ from quantize.options import DITHERED_SVG, FormatName, Options, check_outline_pa
 T = TypeVar("T")
 
 
-def _score(pixels: Colors, indices: Indices, palette: Colors, has_alpha: bool) -> float | None:
-    from quantize.color.score import score  # Most runs never ask for it.
+def _scores(pixels: Colors, indices: Indices, palette: Colors, has_alpha: bool) -> list[float]:
+    from quantize.color.score import frame_scores  # Most runs never ask for it.
 
-    return score(pixels, indices, palette, has_alpha)
+    return frame_scores(pixels, indices, palette, has_alpha)
 
 
 class Result:
@@ -75,11 +76,17 @@ class Result:
     @property
     def score(self) -> float | None:
         """SSIMULACRA2 against the source: 100 is identical. None under 8 pixels a side."""
-        return self._figure(_score)
+        scores = self.frame_scores
+        return math.fsum(scores) / len(scores) if scores else None
 
-    def note_score(self, score: float) -> None:
-        """Spare the measuring of a score that is known."""
-        self._figures[_score] = score
+    @property
+    def frame_scores(self) -> tuple[float, ...]:
+        """The score of each frame, of which `score` is the mean."""
+        return tuple(self._figure(_scores))
+
+    def note_scores(self, scores: list[float]) -> None:
+        """Spare the measuring of scores that are known."""
+        self._figures[_scores] = scores
 
     def first_frames(self) -> tuple[Colors, Indices]:
         """That of the source as the figures see it, and that of the indices."""
@@ -91,7 +98,7 @@ class Result:
         """Let go of the source's pixels. Unless `measured`, the figures not yet read are lost."""
         if measured:
             self._figure(measure)
-            self._figure(_score)
+            self._figure(_scores)
         self._source = None
 
     def _figure(self, compute: Callable[[Colors, Indices, Colors, bool], T]) -> T:
@@ -103,7 +110,7 @@ class Result:
                 found = compute(source.pixels, self._indices, self.matched_colors, source.has_alpha)
             self._figures[compute] = found
             # Without a score, a search reads both figures, and its caller may need the source.
-            if measure in self._figures and self._figures.get(_score) is not None:
+            if measure in self._figures and self._figures.get(_scores):
                 self._source = None
         return self._figures[compute]  # type: ignore[no-any-return]
 

@@ -215,7 +215,7 @@ FLOORS = {
     (256, "none", "normal"): 84.1,
     (16, "diffusion", "normal"): 40.4,
     (64, "diffusion", "normal"): 72.3,
-    (256, "diffusion", "normal"): 85.7,
+    (256, "diffusion", "normal"): 85.1,
     (16, "ordered", "normal"): 32.9,
     (64, "blue-noise", "normal"): 68.2,
     (16, "none", "best"): 13.4,

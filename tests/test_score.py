@@ -89,8 +89,8 @@ def test_an_exact_result_scores_100_and_a_tiny_one_has_no_score():
 
 
 def test_the_score_is_computed_only_when_asked_for(monkeypatch):
-    calls, score = [], module.score
-    monkeypatch.setattr(module, "score", lambda *given: calls.append(1) or score(*given))
+    calls, score = [], module.frame_scores
+    monkeypatch.setattr(module, "frame_scores", lambda *given: calls.append(1) or score(*given))
     result = quantize(np.stack([photo()[:64, :64]] * 2), 8)
     assert result.encode() and result.delta_e and not calls
     assert result.score == result.score and len(calls) == 1

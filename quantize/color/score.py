@@ -89,8 +89,13 @@ def can_be_scored(pixels: Colors) -> bool:
 
 def score(pixels: Colors, indices: Indices, palette: Colors, has_alpha: bool) -> float | None:
     """The mean over the frames, or None if the picture is too small to have a score."""
+    scores = frame_scores(pixels, indices, palette, has_alpha)
+    return fmean(scores) if scores else None
+
+
+def frame_scores(pixels: Colors, indices: Indices, palette: Colors, has_alpha: bool) -> list[float]:
     if not can_be_scored(pixels):
-        return None
+        return []
     sources, entries = pack(pixels).reshape(indices.shape), pack(palette)
     backgrounds = BACKGROUNDS if has_alpha else BACKGROUNDS[:1]
     scores, finished = [0.0] * len(indices), itertools.count(1)
@@ -102,10 +107,11 @@ def score(pixels: Colors, indices: Indices, palette: Colors, has_alpha: bool) ->
                 for background in backgrounds
             )
             release(pixels)
-            report("scoring", next(finished), len(indices))
+            if len(indices) > 1:
+                report("scoring", next(finished), len(indices))
 
     run_slices(run, len(indices))
-    return fmean(scores)
+    return scores
 
 
 def _score_frame(

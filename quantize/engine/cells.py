@@ -17,11 +17,8 @@ from quantize.engine.nearest import (
     compare,
     list_bits,
     pivot_of,
-    prepare_search,
-    search_among,
     survivors_of,
 )
-from quantize.engine.points import Points
 from quantize.jit import (
     LANES,
     Blocks,
@@ -31,7 +28,6 @@ from quantize.jit import (
     Lanes,
     Longs1,
     inline,
-    kernel,
     lanes,
 )
 
@@ -74,13 +70,6 @@ def cells_around(centers: Floats2, points: int) -> Cells:
     return Cells(corner, side, counts, masks, np.zeros(total, np.int64))
 
 
-def nearest_by_cells(points: Points, centers: Floats2, cells: Cells) -> Ints1:
-    """The label of every point."""
-    labels = points.padded(np.int32)
-    _label(points.values, search_among(centers), cells, np.empty(SCRATCH, np.int32), labels)
-    return points.trim(labels)
-
-
 @inline
 def nearest_in_cells(
     values: Blocks, block: int, search: Search, cells: Cells, scratch: Ints1
@@ -119,10 +108,3 @@ def _make_list(search: Search, cells: Cells, cell: int) -> None:
     for group in range(words):
         cells.masks[cell * words + group] = survivors_of(search, group, pivot)
     lanes.publish(1, cells.is_listed, cell)
-
-
-@kernel
-def _label(values: Blocks, search: Search, cells: Cells, scratch: Ints1, labels: Ints1) -> None:
-    prepare_search(search)
-    for block in range(values.shape[0]):
-        lanes.store(nearest_in_cells(values, block, search, cells, scratch), labels, block * LANES)

@@ -55,7 +55,7 @@ EFFORTS: dict[EffortName, Effort] = {
         samples=Size(14_000, per_color=500, at_most=Size(28_000, per_color=100)),
         coarse_cells=Size(900, per_color=36, at_most=Size(4_000, per_color=12)),
         rounds=4,
-        search_stop=Stop(iterations=8, gain=6e-3),
+        search_stop=Stop(iterations=8, gain=4e-3),
         fine_cells=Size(3_000, per_color=150, at_most=Size(12_000, per_color=60)),
         final_stop=Stop(iterations=2),
     ),

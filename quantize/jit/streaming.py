@@ -11,13 +11,16 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def map_streamed(work: Callable[[T], R], items: Iterator[T], count: int, stage: str) -> list[R]:
-    """What `work` gives for each of `count` items, in order. The progress is reported."""
+def map_streamed(
+    work: Callable[[T], R], items: Iterator[T], count: int, stage: str | None = None
+) -> list[R]:
+    """What `work` gives for each of `count` items, in order. A `stage` reports its progress."""
     results: dict[int, R] = {}
 
     def keep(numbered: tuple[int, T]) -> None:
         results[numbered[0]] = work(numbered[1])
-        report(stage, len(results), count)
+        if stage:
+            report(stage, len(results), count)
 
     run_streamed(keep, enumerate(items), count)
     return [results[number] for number in range(count)]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from quantize.color.frames import indices_by_runs
 from quantize.color.pixels import (
+    CHUNK,
     HASH_FACTOR,
     Colors,
     Indices,
@@ -18,12 +19,22 @@ from quantize.color.pixels import (
     pack,
     solid_entries,
 )
-from quantize.color.spaces import Space
-from quantize.engine.cells import cells_around, nearest_by_cells
-from quantize.engine.nearest import PRUNE_MIN_CENTERS, nearest
-from quantize.jit import Ints1, inline, kernel
+from quantize.color.spaces import CACHED_BLOCKS, Conversion, Space, convert
+from quantize.engine.cells import SCRATCH, Cells, cells_around, nearest_in_cells
+from quantize.engine.nearest import (
+    PRUNE_MIN_CENTERS,
+    Search,
+    compare,
+    nearest,
+    prepare_search,
+    search_among,
+)
+from quantize.jit import LANES, Blocks, Ints1, inline, kernel, lanes
+from quantize.jit.threads import run_slices, thread_count
 from quantize.mapping.mapped import FittedPalette, Mapped
 
+# Fewer pixels than this are not worth waking a thread.
+MIN_PIECE = CHUNK // 2
 # Looking at one index in this many finds every entry that is in common use.
 SAMPLE_STEP = 61
 # From this many entries, noticing that a color came up before is cheaper than searching again.
@@ -56,12 +67,16 @@ class Matcher:
         return labels
 
     def _search(self, packed: Ints1) -> Ints1:
+        labels = np.empty(len(packed), np.int32)
+        points = np.empty((CACHED_BLOCKS, self.space.dimensions, LANES), np.float32)
+        shared = self.space.conversion, points, search_among(self.rows)
         if self._cells is None:
-            labels = nearest(self.space.points(packed), self.rows)[0]
+            _label(packed, *shared, labels)
         else:  # A block of like colors has few entries to choose from.
-            ordered, labels = np.empty((2, len(packed)), np.int32)
+            ordered, found = np.empty((2, len(packed)), np.int32)
             _sort_roughly(packed, np.zeros(BUCKETS, np.int32), ordered, labels)
-            _look_up(nearest_by_cells(self.space.points(ordered), self.rows, self._cells), labels)
+            _label_by_cells(ordered, *shared, self._cells, np.empty(SCRATCH, np.int32), found)
+            _look_up(found, labels)
         if self._mixed:
             misled = np.flatnonzero(is_opaque(packed) & ~self.solid.take(labels))
             if len(misled):
@@ -89,10 +104,16 @@ def _remap(matcher: Matcher, pixels: Colors) -> Indices:
     packed = pack(pixels)
     indices = empty_indices(packed.shape, len(matcher.rows))
 
-    def work(chunk: slice) -> None:
-        indices[chunk] = matcher.match(packed[chunk])
+    # As many for each thread, or a photo's last chunk would leave all but one idle.
+    threads = min(thread_count(), -(-len(packed) // MIN_PIECE))
+    pieces = -(-len(packed) // (CHUNK * threads)) * threads
 
-    for_each_chunk(len(packed), work)
+    def work(first: int, last: int) -> None:
+        for number in range(first, last):
+            piece = slice(len(packed) * number // pieces, len(packed) * (number + 1) // pieces)
+            indices[piece] = matcher.match(packed[piece])
+
+    run_slices(work, pieces)
     return indices.reshape(pixels.shape[:-1])
 
 
@@ -115,6 +136,41 @@ def count_uses(indices: Indices, color_count: int) -> NDArray[np.int64]:
 def unused_entries(indices: Indices, color_count: int) -> NDArray[np.bool_]:
     unused = count_uses(indices.reshape(-1)[::SAMPLE_STEP], color_count) == 0
     return np.asarray(count_uses(indices, color_count) == 0 if unused.any() else unused)
+
+
+@inline
+def _converted(packed: Ints1, start: int, conversion: Conversion, points: Blocks) -> int:
+    """Fill `points` from `start` on, and return the number of blocks. They stay in the cache."""
+    count = min(points.shape[0], (packed.shape[0] - start + LANES - 1) // LANES)
+    convert(packed[start:], conversion, points[:count])
+    return int(count)
+
+
+@kernel
+def _label(
+    packed: Ints1, conversion: Conversion, points: Blocks, search: Search, labels: Ints1
+) -> None:
+    for start in range(0, packed.shape[0], CACHED_BLOCKS * LANES):
+        for block in range(_converted(packed, start, conversion, points)):
+            label = compare(points, block, search, search.centers.shape[0])[0]
+            lanes.store_part(label, labels, start + block * LANES)
+
+
+@kernel
+def _label_by_cells(
+    packed: Ints1,
+    conversion: Conversion,
+    points: Blocks,
+    search: Search,
+    cells: Cells,
+    scratch: Ints1,
+    labels: Ints1,
+) -> None:
+    prepare_search(search)
+    for start in range(0, packed.shape[0], CACHED_BLOCKS * LANES):
+        for block in range(_converted(packed, start, conversion, points)):
+            label = nearest_in_cells(points, block, search, cells, scratch)
+            lanes.store_part(label, labels, start + block * LANES)
 
 
 @kernel

@@ -40,8 +40,13 @@ LOST_BACKGROUND = 0.2
 
 def loss(result: Result) -> float:
     """The points that its score lacks. A picture too small for one is ranked by its error."""
-    score = result.score
-    return MIN_LOSS + (result.mse if score is None else max(100 - score, 0))
+    return MIN_LOSS + (result.mse if result.score is None else max(100 - floor_of(result), 0))
+
+
+def floor_of(result: Result) -> float:
+    """The highest that it meets: its score, unless some frame lies too far below that."""
+    assert result.score is not None
+    return min(result.score, min(result.frame_scores) + MAX_DIP)
 
 
 @cache
@@ -113,10 +118,11 @@ class Floor:
                 "it is too small to have a score, and these colors cannot keep it exactly; "
                 "leave out quality"
             )
-        reached = math.floor(closest.score * 10) / 10  # So that asking for it succeeds.
+        reached = math.floor(floor_of(closest) * 10) / 10  # So that asking for it succeeds.
+        why = f", since no frame may be {MAX_DIP:g} lower" * (floor_of(closest) < closest.score)
         return BudgetMissed(
             f"the best score is {reached:g} with {len(closest.palette)} colors, under the "
-            f"{self.quality:g} asked for; lower quality, or raise k or effort"
+            f"{self.quality:g} asked for{why}; lower quality, or raise k or effort"
         )
 
 

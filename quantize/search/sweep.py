@@ -1,7 +1,7 @@
 """Compare several numbers of colors on one image."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from PIL import Image
@@ -12,6 +12,7 @@ from quantize.formats.display.embedding import encoded
 from quantize.formats.display.shrinking import shrink
 from quantize.formats.picture import Source
 from quantize.jit import threads
+from quantize.jit.streaming import map_streamed
 from quantize.job import Job, checked, read_job, resolve
 from quantize.options import Options
 from quantize.palette import Palette
@@ -20,6 +21,7 @@ from quantize.result import Result
 # Without a list, these are compared, and what `k="auto"` takes.
 DEFAULT_COUNTS = (2, 3, 4, 6, 8, 12, 16, 32, 64, 128, 256)
 THUMBNAIL_SIDE = 384  # In pixels.
+MAX_PIXELS_AT_ONCE = 50_000_000  # Over the counts that are in work at one time.
 
 
 @dataclass(frozen=True)
@@ -71,17 +73,29 @@ def compare_counts(
         plain = replace(job.options, dither="none", dither_strength=None)
         natural = len(choose_colors(histogram_for(job), plain).colors)
         fewest = len(options.keep) + job.picture.has_alpha
+        wanted = sorted(set(asked or [k for k in (*DEFAULT_COUNTS, natural) if k >= fewest]))
         rows = []
-        for k in sorted(set(asked or [k for k in (*DEFAULT_COUNTS, natural) if k >= fewest])):
-            try:
-                rows.append(_row(k, reduce(job.with_k(k))))
-            except TooIntricate:
-                if asked or not rows:
-                    raise
-                break  # The default list ends with the last count that can be traced.
-            if not asked and rows[-1].mse == 0 and k >= natural:
-                break  # More colors would give the same file.
+        try:
+            for row in _rows(job, wanted, reduce):
+                rows.append(row)
+                if not asked and row.mse == 0 and row.k >= natural:
+                    break  # More colors would give the same file.
+        except TooIntricate:  # The default list ends with the last count that can be traced.
+            if asked or not rows:
+                raise
     return Sweep(rows, min((row.k for row in rows), key=lambda k: abs(math.log(k / natural))))
+
+
+def _rows(job: Job, counts: list[int], reduce: Callable[[Job], Result]) -> Iterable[Row]:
+    """Side by side if memory allows, since a fit and a thumbnail each take one thread."""
+
+    def row(k: int) -> Row:
+        return _row(k, reduce(job.with_k(k)))
+
+    pixels = job.picture.pixels[..., 0].size * min(threads.thread_count(), len(counts))
+    if pixels > MAX_PIXELS_AT_ONCE or job.format == "svg":
+        return map(row, counts)
+    return map_streamed(row, iter(counts), len(counts))
 
 
 def _row(k: int, result: Result) -> Row:

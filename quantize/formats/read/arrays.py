@@ -6,20 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quantize.color.pixels import Colors, bands
+from quantize.color.pixels import Colors, bands, words
 from quantize.errors import QuantizeError
-from quantize.formats.buffers import drawing_on
 from quantize.formats.picture import Details, Header
+from quantize.jit.threads import run_slices
 
 # Floats may lie this far outside 0..1, as resampling and color arithmetic leave them.
 FLOAT_SLACK = 1 / 255
 # An (N, 3) or (N, 4) array with more rows than this may well be a list of pixels.
 MAX_NARROW_ROWS = 8
 
-# Pillow's mode and raw mode, by channel count. It unpacks several times faster than NumPy copies.
-_UNPACKERS = {2: ("RGBA", "LA"), 3: ("RGBX", "RGB")}
 # A gray level times this is the level in all three channels of a packed pixel.
 _GRAY_STEP = np.uint32(0x010101)
+_ALPHA_STEP = np.uint32(1 << 24)
 # Opaque black as a packed pixel.
 _BLACK = np.uint32(0xFF000000)
 
@@ -85,16 +84,26 @@ def _channel_problem(shape: tuple[int, ...]) -> str:
 def copy_samples(samples: NDArray[Any], frame: Colors) -> None:
     """Fill `frame` from (height, width, channels) gray, gray and alpha, RGB or RGBA."""
     channels = samples.shape[2]
-    for band in bands(*frame.shape[:2]):
+
+    def copy(band: slice) -> None:
         levels = _to_bytes(samples[band])
-        if channels in _UNPACKERS:
-            mode, raw_mode = _UNPACKERS[channels]
-            with drawing_on(frame[band], mode) as image:
-                image.frombytes(np.ascontiguousarray(levels), "raw", raw_mode)
-        elif channels == 1:
-            np.bitwise_or(levels * _GRAY_STEP, _BLACK, out=frame[band].view("<u4"))
-        else:
+        if channels == 3:
+            _add_alpha(np.ascontiguousarray(levels), words(frame[band]))
+        elif channels == 4:
             frame[band] = levels
+        else:
+            alpha = _BLACK if channels == 1 else levels[..., 1] * _ALPHA_STEP
+            np.bitwise_or(levels[..., 0] * _GRAY_STEP, alpha, out=words(frame[band]))
+
+    parts = list(bands(*frame.shape[:2]))
+    run_slices(lambda first, last: [copy(band) for band in parts[first:last]], len(parts))
+
+
+def _add_alpha(rgb: NDArray[np.uint8], packed: NDArray[np.uint32]) -> None:
+    """Each pixel is read as four bytes, of which the last is the next one's red."""
+    flat = packed.reshape(-1, copy=False)
+    np.bitwise_or(np.ndarray(len(flat) - 1, "<u4", rgb, strides=3), _BLACK, out=flat[:-1])
+    flat[-1] = int.from_bytes(rgb[-1, -1], "little") | _BLACK
 
 
 def _to_bytes(samples: NDArray[Any]) -> NDArray[np.uint8]:

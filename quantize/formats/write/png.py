@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from quantize.color.pixels import Colors, Indices, all_opaque, expand
 from quantize.formats.picture import MAX_INDEXED_COLORS, Details
 from quantize.formats.write.changes import Patch, versions
-from quantize.formats.write.scanlines import compress_rows, depth_for, pack_rows
+from quantize.formats.write.scanlines import compress_mask, compress_rows, depth_for, pack_rows
 from quantize.jit.streaming import map_streamed
 from quantize.options import Compression
 
@@ -73,7 +73,7 @@ def _file(
 
 def encode_bilevel(white: NDArray[np.bool_], dpi: tuple[float, float] | None) -> bytes:
     height, width = white.shape
-    data = compress_rows(np.packbits(white, axis=1), 1, "normal")
+    data = compress_mask(np.packbits(white, axis=1))
     pieces = [chunk(b"IDAT", piece) for piece in _pieces(data)]
     return b"".join([_header(width, height, 1, _GRAY, dpi), *pieces, chunk(b"IEND", b"")])
 

@@ -30,6 +30,8 @@ LEVELS: dict[Compression, Levels] = {
 }
 # The level of trials. It is quick, yet ranks them as the strongest one does.
 TRIAL_LEVEL = 7
+# The level for layers, of which there are many.
+MASK_LEVEL = 6
 # Data of more bytes than this is large. Its trials take one band of rows in every so many.
 SMALL_BYTES, SAMPLE_ROWS, SAMPLE_STEP = 1 << 20, 32, 12
 # A sample can mislead, so on one a filter must win by this factor.
@@ -37,6 +39,8 @@ SAMPLE_DOUBT = 1.15
 # Data that a trial shrinks this many times is a drawing or a screenshot, where filters can pay.
 # A large photo is smoother than a small one, so large data must shrink more.
 SMALL_DRAWING_RATIO, LARGE_DRAWING_RATIO = 7, 20
+# Large data is compressed in pieces of at least this size. Each starts with nothing to copy.
+PIECE_BYTES = 1 << 20
 
 _UNFILTERED, _LEFT, _UP = 0, 1, 2
 
@@ -98,6 +102,11 @@ def compress_rows(rows: NDArray[np.uint8], pixel_bits: int, compression: Compres
     return _deflate(_filter(rows, method, pixel_bytes), level)
 
 
+def compress_mask(rows: NDArray[np.uint8]) -> bytes:
+    """Rows of one bit a pixel, for which trials would take longer than they are worth."""
+    return _deflate(_filter(rows, _UNFILTERED, 1), MASK_LEVEL)
+
+
 def _sample(rows: NDArray[Any]) -> NDArray[Any]:
     if rows.size <= SMALL_BYTES:
         return rows
@@ -117,4 +126,8 @@ def _filter(rows: NDArray[np.uint8], method: int, pixel_bytes: int) -> NDArray[n
 
 
 def _deflate(lines: NDArray[np.uint8], level: int) -> bytes:
+    if lines.size >= 2 * PIECE_BYTES:
+        from quantize.formats.write.splicing import compress_in_pieces
+
+        return compress_in_pieces(lines.reshape(-1), lines.size // PIECE_BYTES, level)
     return bytes(deflate.zlib_compress(lines.reshape(-1).data, level))

@@ -15,6 +15,7 @@ from quantize.color.pixels import Colors, Indices, all_opaque, bands, expand, ma
 from quantize.errors import OptionError, QuantizeError
 from quantize.formats.picture import MAX_INDEXED_COLORS, Details, Picture
 from quantize.formats.write import png
+from quantize.jit.streaming import map_streamed
 from quantize.options import Compression, FormatName
 
 # Where alpha is on or off, a pixel with at least this much becomes opaque and any other clear.
@@ -174,8 +175,12 @@ def encode_layers(
     if FORMATS[name].is_traced:
         yield from import_module(f"{__package__}.{name}").encode_layers(indices, colors, details)
     else:
-        for entry in np.flatnonzero(colors[:, 3]).tolist():
-            yield png.encode_bilevel(indices != entry, details.dpi)
+        entries = np.flatnonzero(colors[:, 3]).tolist()
+
+        def layer(entry: int) -> bytes:
+            return png.encode_bilevel(indices != entry, details.dpi)
+
+        yield from map_streamed(layer, iter(entries), len(entries))
 
 
 def to_pil(indices: Indices, colors: Colors) -> Image.Image:

@@ -5,25 +5,17 @@ frame that falls too low is drawn again.
 """
 
 from collections.abc import Sequence
-from statistics import fmean
 
 import numpy as np
-from numpy.typing import NDArray
 
-from quantize.color.frames import runs_of
-from quantize.color.pixels import Colors, Indices, empty_indices, pack
 from quantize.color.score import score
-from quantize.formats.write import gif
 from quantize.job import Job
-from quantize.mapping.mapped import palette_order
-from quantize.mapping.nearest import unused_entries
-from quantize.mapping.recolor import written_palette
 from quantize.mapping.size_aware.film import Drawn, Film, Scene, Screen
 from quantize.options import MAX_COLORS
-from quantize.progress import report
 from quantize.result import Result
 from quantize.search.animation.control import Control
 from quantize.search.animation.palettes import ScenePalette, fit_scene
+from quantize.search.animation.reel import Reel
 
 # A frame with more pixels is scored on all threads, and not beside the drawing of the next.
 MAX_OVERLAPPED_PIXELS = 600_000
@@ -69,7 +61,7 @@ class Take:
             control.accept(scored, price)
             below, price = reel.add(drawn), next_price
         result = reel.result(self._job)
-        result.note_score(fmean(control.scores))
+        result.note_scores(control.scores)
         return result
 
     def _touch_up(self, number: int, below: Screen, price: float) -> Drawn | None:
@@ -107,45 +99,3 @@ class Take:
         found = score(film.pixels[number][None], drawn.indices[None], film.colors, film.has_alpha)
         assert found is not None
         return found
-
-
-class Reel:
-    """The frames that are final."""
-
-    def __init__(self, film: Film) -> None:
-        self._film, self._frames = film, list[gif.Frame | None]()
-        self._indices = empty_indices(film.pixels.shape[:3], len(film.colors))
-
-    def add(self, drawn: Drawn) -> Screen:
-        """Returns what the next frame is drawn over."""
-        done = len(self._frames)
-        if len(self._film.colors) > np.iinfo(self._indices.dtype).max + 1:
-            narrow = self._indices
-            self._indices = empty_indices(narrow.shape, len(self._film.colors))
-            self._indices[:done] = narrow[:done]
-        self._indices[done] = drawn.indices
-        self._frames.append(drawn.frame)
-        report("drawing", done + 1, len(self._indices))
-        return drawn.left
-
-    def result(self, job: Job) -> Result:
-        film, indices, file = self._film, self._indices, None
-        if film.is_gif:
-            tables = [written_palette(table, job.options).rgba for table in film.tables]
-            frames = [frame for frame in self._frames if frame]
-            file = gif.assemble(frames, tables, indices.shape[1:], job.picture.details)
-        if job.options.palette is not None:  # A given palette stays whole, and in its order.
-            return Result(job, indices, film.colors, file)
-        kept = np.isin(pack(film.colors), pack(np.array(job.options.keep, np.uint8).reshape(-1, 4)))
-        return Result(job, *self._tidied(kept | ~unused_entries(indices, len(kept))), file)
-
-    def _tidied(self, stays: NDArray[np.bool_]) -> tuple[Indices, Colors]:
-        """With only the colors that stay, in the usual order."""
-        indices, colors = self._indices, self._film.colors
-        order = np.flatnonzero(stays)[palette_order(colors[stays])]
-        numbers = empty_indices((len(colors),), len(order))
-        numbers[order] = np.arange(len(order))
-        tidy = indices if numbers.dtype == indices.dtype else np.empty(indices.shape, numbers.dtype)
-        for run in runs_of(self._film.pixels):
-            tidy[run] = numbers[indices[run]]
-        return tidy, colors[order]

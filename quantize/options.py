@@ -148,11 +148,7 @@ class Options:
         self._check_ranges()
         for name, value in list(vars(self).items()):
             # NumPy's integers overflow, and seed no generator.
-            if (
-                hasattr(value, "__index__")
-                and isinstance(value, Integral)
-                and type(value) not in (int, bool)
-            ):
+            if hasattr(value, "dtype") and isinstance(value, Integral):
                 object.__setattr__(self, name, int(value))
         self._check_combinations()
 

@@ -90,7 +90,10 @@ def nearest_in_cells(
         for lane in range(LANES):
             union |= lanes.load(cells.masks, scratch[lane] * words + first)
         lanes.store(union, scratch, LANES)
-        for word in range(min(words - first, LANES)):
+        filled = lanes.bits((union != 0) & (lanes.numbers() < words - first))
+        while filled:
+            word = lanes.first_bit(filled)
+            filled &= filled - 1
             count = list_bits(scratch[LANES + word] & WORD_MASK, first + word, search, count)
     return compare(values, block, search, count)[0]
 

@@ -29,7 +29,7 @@ from quantize.engine.nearest import (
     prepare_search,
     search_among,
 )
-from quantize.jit import LANES, Blocks, Ints1, inline, kernel, lanes
+from quantize.jit import LANES, Blocks, Ints1, Longs1, Shorts1, inline, kernel, lanes
 from quantize.jit.threads import run_slices, thread_count
 from quantize.mapping.mapped import FittedPalette, Mapped
 
@@ -125,7 +125,8 @@ def count_uses(indices: Indices, color_count: int) -> NDArray[np.int64]:
     flat, uses, turn = indices.reshape(-1), np.zeros(color_count, np.int64), threading.Lock()
 
     def work(chunk: slice) -> None:
-        found = np.bincount(flat[chunk], minlength=color_count)
+        found = np.zeros(color_count, np.int64)
+        _count(np.ascontiguousarray(flat[chunk], np.uint16), found)
         with turn:
             uses[:] += found
 
@@ -211,3 +212,10 @@ def _sort_roughly(packed: Ints1, starts: Ints1, ordered: Ints1, places: Ints1) -
 def _look_up(table: Ints1, places: Ints1) -> None:
     for position in range(places.shape[0]):
         places[position] = table[np.uint32(places[position])]
+
+
+@kernel
+def _count(indices: Shorts1, uses: Longs1) -> None:
+    """NumPy's `bincount` would hold the GIL."""
+    for index in indices:
+        uses[index] += 1

@@ -85,18 +85,20 @@ def copy_samples(samples: NDArray[Any], frame: Colors) -> None:
     """Fill `frame` from (height, width, channels) gray, gray and alpha, RGB or RGBA."""
     channels = samples.shape[2]
 
-    def copy(band: slice) -> None:
-        levels = _to_bytes(samples[band])
-        if channels == 3:
-            _add_alpha(np.ascontiguousarray(levels), words(frame[band]))
-        elif channels == 4:
-            frame[band] = levels
-        else:
-            alpha = _BLACK if channels == 1 else levels[..., 1] * _ALPHA_STEP
-            np.bitwise_or(levels[..., 0] * _GRAY_STEP, alpha, out=words(frame[band]))
-
     parts = list(bands(*frame.shape[:2]))
-    run_slices(lambda first, last: [copy(band) for band in parts[first:last]], len(parts))
+
+    def copy(first: int, last: int) -> None:
+        for band in parts[first:last]:
+            levels = _to_bytes(samples[band])
+            if channels == 3:
+                _add_alpha(np.ascontiguousarray(levels), words(frame[band]))
+            elif channels == 4:
+                frame[band] = levels
+            else:
+                alpha = _BLACK if channels == 1 else levels[..., 1] * _ALPHA_STEP
+                np.bitwise_or(levels[..., 0] * _GRAY_STEP, alpha, out=words(frame[band]))
+
+    run_slices(copy, len(parts))
 
 
 def _add_alpha(rgb: NDArray[np.uint8], packed: NDArray[np.uint32]) -> None:

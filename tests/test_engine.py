@@ -9,16 +9,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scenes import blobs
 
+from quantize.color.pixels import pack
+from quantize.color.spaces import named_space
 from quantize.engine import boundary
 from quantize.engine.coreset import coreset
 from quantize.engine.grid import Grid
 from quantize.engine.lloyd import Stop, lloyd
 from quantize.engine.merged import Merged
-from quantize.engine.nearest import nearest
+from quantize.engine.nearest import nearest, nearest_labels
 from quantize.engine.points import Points
 from quantize.engine.refine import refine
 from quantize.engine.seeding import seed
 from quantize.jit import threads
+from quantize.mapping.nearest import Matcher
 
 
 @given(st.integers(1, 300), st.integers(1, 9), st.integers(1, 250), st.integers(0, 99))
@@ -156,3 +159,24 @@ def test_a_slice_does_not_split_again():
     with threads.limit(3):
         threads.run_slices(lambda *_: threads.run_slices(lambda *cut: inner.append(cut), 50), 12)
     assert inner == [(0, 50)] * 12
+
+
+@pytest.mark.parametrize("count", [72, 256, 1100])
+@pytest.mark.parametrize("pixels", [1, 5_000, 10**8], ids=["one cell", "coarse", "fine"])
+@pytest.mark.parametrize("kind", ["wide", "narrow", "gray", "repeated", "alpha"])
+def test_cells_find_what_comparing_with_every_entry_finds(count, pixels, kind):
+    random = np.random.default_rng(count)
+    palette, colors = (random.integers(0, 256, (it, 4), np.uint8) for it in (count, 3001))
+    if kind == "alpha":
+        colors[:, 3] = colors[:, 3].clip(1, 254)
+    else:
+        palette[:, 3] = colors[:, 3] = 255
+    palette[:, :3] = {
+        "narrow": palette[:, :3] // 16 + 100,
+        "gray": palette[:, :1],
+        "repeated": palette[:, :3] // 128 * 200,
+    }.get(kind, palette[:, :3])
+    space = named_space("perceptual", kind == "alpha")
+    points = space.points(pack(colors))
+    expected = points.trim(nearest_labels(points, space.rows(palette)))
+    assert np.array_equal(Matcher(palette, space, pixels).match(pack(colors)), expected)

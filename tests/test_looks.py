@@ -256,3 +256,15 @@ def test_a_small_flat_patch_does_not_pull_a_large_cluster_to_its_color():
     pixels = noise(200, 200, 1) // 8 + np.uint8(100) * (np.arange(200) >= 100)[:, None, None]
     pixels[20:48, 20:48] = 45
     assert quantize(pixels, 2).palette.colors[0, 0] < 25
+
+
+@pytest.mark.parametrize("method", ["ordered", "diffusion"])
+def test_a_large_palette_keeps_the_tone_and_opaque_pixels(method):
+    pixels = np.dstack([photo(), np.broadcast_to(np.arange(512).clip(0, 255), (512, 512))])
+    shown = quantize(pixels.astype(np.uint8), 600, dither=method).to_array()[:, 256:]
+    assert (shown[..., 3] == 255).all()
+    means = (
+        linear(it).reshape(16, 32, 8, 32, 3).mean((1, 3))
+        for it in (shown[..., :3], photo()[:, 256:])
+    )
+    assert np.abs(np.subtract(*means)).mean() < 0.002

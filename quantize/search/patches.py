@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from quantize.color.frames import release
 from quantize.color.pixels import CHUNK, Colors, Indices, pack
 from quantize.color.spaces import Space
 from quantize.jit import LANES, Blocks, Floats2, Floats3, Ints2, kernel
@@ -29,6 +30,7 @@ def patch_errors(
             means = sums / PATCH**2
             remaining[band] = sum(np.square(means[..., axis]) for axis in range(space.dimensions))
             total[band] = means[..., -1]
+            release(pixels)
 
     run_slices(run, -(-rows // step))
     return remaining, total

@@ -5,14 +5,14 @@ from numpy.typing import NDArray
 
 from quantize.color.pixels import CHUNK, Colors, pack
 from quantize.color.spaces import named_space
-from quantize.jit import Floats2
+from quantize.jit import LANES, Blocks, Floats2, kernel, lanes
 from quantize.jit.threads import run_slices
 
 # The variance of lightness at which texture starts to hide error: that of 2 levels of noise.
 MASKING_VARIANCE = 0.00005
-# The variance is taken over two box filters of three pixels, spaced so.
-SPACINGS = (1, 2)
-REACH = sum(SPACINGS)
+# The variance is taken under this filter, across and down: two boxes of three, one spaced by two.
+TAPS = (1 / 9, 1 / 9, 2 / 9, 1 / 9, 2 / 9, 1 / 9, 1 / 9)
+REACH = len(TAPS) // 2
 # What the black parts of a mask still count for. With nothing, any color at all would do there.
 MIN_MASK = 0.05
 # A band has at least this many rows, so that those around it add little work.
@@ -27,16 +27,21 @@ def visibility_of(pixels: Colors, has_alpha: bool, mask: Floats2 | None) -> NDAr
         named_space("perceptual", has_alpha),
     )
     visibility, step = np.empty(packed.shape, np.uint8), max(CHUNK // width, MIN_BAND_ROWS)
+    stride = -(-(width + 2 * REACH) // LANES) * LANES  # Each row starts a block.
     bands = [(frame, top) for frame in range(frames) for top in range(0, height, step)]
 
     def run(first: int, last: int) -> None:
         for frame, top in bands[first:last]:
             bottom = min(top + step, height)
-            around = packed[frame, np.arange(top - REACH, bottom + REACH).clip(0, height - 1)]
-            around = np.pad(around, ((0, 0), (REACH, REACH)), "edge")
-            points = space.points(around.reshape(-1))
-            lightness = points.trim(points.values[:, 0].reshape(-1)).reshape(around.shape)
-            shown = 255 / np.sqrt(1 + _variance(lightness) / MASKING_VARIANCE)
+            rows = np.arange(top - REACH, bottom + REACH).clip(0, height - 1)
+            around = np.empty((len(rows), stride), np.int32)
+            around[:, REACH : REACH + width] = inner = packed[frame, rows]
+            around[:, :REACH], around[:, REACH + width :] = inner[:, :1], inner[:, -1:]
+            shown, sums = (
+                np.empty((bottom - top, width), np.float32),
+                np.zeros((2, stride + LANES), np.float32),
+            )
+            _unmasked(space.points(around.reshape(-1)).values, sums, shown)
             if mask is not None:
                 shown *= masked(mask[top:bottom])
             visibility[frame, top:bottom] = np.ceil(shown)
@@ -50,11 +55,27 @@ def masked(mask: Floats2) -> Floats2:
     return MIN_MASK + (1 - MIN_MASK) * mask
 
 
-def _variance(plane: Floats2) -> Floats2:
-    """Around each pixel that is at least REACH from the edges."""
-    sums = np.stack([plane, plane * plane])
-    for step in SPACINGS:
-        sums = sums[:, : -2 * step] + sums[:, step:-step] + sums[:, 2 * step :]
-        sums = sums[..., : -2 * step] + sums[..., step:-step] + sums[..., 2 * step :]
-    mean, mean_square = sums / np.float32(9 ** len(SPACINGS))
-    return np.asarray(np.maximum(mean_square - mean * mean, 0))
+@kernel
+def _unmasked(points: Blocks, sums: Floats2, shown: Floats2) -> None:
+    """`points` are rows with REACH more pixels on each side than `shown`. `sums` is scratch."""
+    blocks = points.shape[0] // (shown.shape[0] + 2 * REACH)  # In a row.
+    for y in range(shown.shape[0]):
+        for block in range(blocks):
+            mean = square = lanes.full(0.0)
+            for tap in range(len(TAPS)):
+                lightness = lanes.load(points, (y + tap) * blocks + block, 0)
+                mean, square = (
+                    mean + lightness * TAPS[tap],
+                    square + lightness * lightness * TAPS[tap],
+                )
+            lanes.store(mean, sums, 0, block * LANES)
+            lanes.store(square, sums, 1, block * LANES)
+        for x in range(0, shown.shape[1], LANES):
+            mean = square = lanes.full(0.0)
+            for tap in range(len(TAPS)):
+                mean += lanes.load(sums, 0, x + tap) * TAPS[tap]
+                square += lanes.load(sums, 1, x + tap) * TAPS[tap]
+            variance = max(square - mean * mean, 0.0)
+            lanes.store_part(
+                255.0 / lanes.sqrt(1.0 + variance * (1 / MASKING_VARIANCE)), shown, y, x
+            )

@@ -22,6 +22,7 @@ BENCHMARKS = {
     "release": "this checkout against the last release, and with AVX2 alone",
     "startup": "the whole command, warm and on its first run",
     "large": "24 and 240 megapixels; give a folder with a photo of about 24 MP",
+    "cores": "the same work on 1, 2, 4 and more threads; give the folder of `large`",
     "batch": "many files in one call, against pngquant",
     "features": "every feature, through the library and the command line",
 }

@@ -16,6 +16,7 @@ SAMPLES = DOCS.parent / "sample_images"
 FONT = ImageFont.load_default(15)
 GAP, CAPTION = 8, 26
 DOT_COLORS = ("#2a6fdb", "#e4572e", "#17a673", "#8c4fd1")
+HERO_SIDE, HERO_FRAMES = 256, 20
 POSTER_INKS = "#10263b,#c8372d,#e9a04b,#f8e7b9"
 
 
@@ -87,6 +88,22 @@ def posters() -> None:
     save_grid("numbers.png", panels, 1, colors=48)
 
 
+def first_screen() -> None:
+    """Real results, each as large as the README shows it."""
+    square = {"resize": (HERO_SIDE, HERO_SIDE), "fit": "cover"}
+    poster = quantize(SAMPLES / "astronaut.png", 8, smooth=0.5).encode("svg")
+    quantize(drawn(poster, HERO_SIDE), 64).save(DOCS / "images" / "first-poster.png")
+    small = quantize(SAMPLES / "badge.png", quality=80, **square)
+    small.save(DOCS / "images" / "first-small.png")
+
+    cup, frames = Image.open(SAMPLES / "coffee.png"), []
+    for turn in np.linspace(0, 2 * np.pi, HERO_FRAMES, endpoint=False):
+        half = 170 + 25 * np.cos(turn)
+        box = 290 - half, 200 - half, 290 + half, 200 + half
+        frames.append(cup.resize(square["resize"], Image.Resampling.LANCZOS, box))
+    quantize(frames, fps=12.5, quality=75).save(DOCS / "images" / "first-clip.gif")
+
+
 def scatter(points: np.ndarray, labels: np.ndarray, side: int = 300) -> Image.Image:
     """Drawn at twice the size and scaled down, for smooth dots."""
     canvas = Image.new("RGB", (2 * side, 2 * side), "#f4f4f2")
@@ -98,14 +115,8 @@ def scatter(points: np.ndarray, labels: np.ndarray, side: int = 300) -> Image.Im
 
 
 def main() -> None:
-    cup, face = (130, 10, 490, 390), (80, 10, 440, 330)
-    panels = {
-        "original": Image.open(SAMPLES / "coffee.png"),
-        "-k 8": ours("coffee", 8),
-        "-k 8 --dither diffusion": ours("coffee", 8, dither="diffusion"),
-    }
-    save_grid("before-after.png", {name: it.crop(cup) for name, it in panels.items()}, 3)
-
+    face = (80, 10, 440, 330)
+    first_screen()
     small_files()
     posters()
 

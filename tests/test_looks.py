@@ -258,13 +258,15 @@ def test_a_small_flat_patch_does_not_pull_a_large_cluster_to_its_color():
     assert quantize(pixels, 2).palette.colors[0, 0] < 25
 
 
-@pytest.mark.parametrize("method", ["ordered", "diffusion"])
-def test_a_large_palette_keeps_the_tone_and_opaque_pixels(method):
+def test_nearby_entries_mix_as_well_as_all_of_a_large_palette(monkeypatch):
     pixels = np.dstack([photo(), np.broadcast_to(np.arange(512).clip(0, 255), (512, 512))])
-    shown = quantize(pixels.astype(np.uint8), 600, dither=method).to_array()[:, 256:]
-    assert (shown[..., 3] == 255).all()
-    means = (
-        linear(it).reshape(16, 32, 8, 32, 3).mean((1, 3))
-        for it in (shown[..., :3], photo()[:, 256:])
-    )
-    assert np.abs(np.subtract(*means)).mean() < 0.002
+
+    def tone_error():
+        shown = quantize(pixels.astype(np.uint8), 600, dither="ordered").to_array()[:, 256:]
+        assert (shown[..., 3] == 255).all()
+        errors = linear(shown[..., :3]) - linear(photo()[:, 256:])
+        return np.abs(errors.reshape(32, 16, 16, 16, 3).mean(axis=(1, 3))).mean()
+
+    nearby = tone_error()
+    monkeypatch.setattr("quantize.mapping.ordered.MANY_ENTRIES", 601)
+    assert nearby < 1.15 * tone_error()

@@ -18,7 +18,7 @@ _REDUCE = Command(
 
     \b
       quantize shot.png --quality 80                 the smallest that looks right
-      quantize photo.jpg -k 8                        a poster, as photo-k8.png
+      quantize photo.jpg -k 8 --smooth 0.5           a poster, as photo-k8.png
       quantize clip.mp4 --resize 480x --quality 80   a small GIF of a video
       quantize frames --animate --fps 12             a GIF of a folder of stills
       quantize photos -r -k 8 --report report.html   a tree, into photos-k8/

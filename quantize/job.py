@@ -167,7 +167,7 @@ def read_job(source: Source, options: ResolvedOptions) -> Job:
         from quantize.color.panel import fit_tones
 
         picture = replace(picture, pixels=fit_tones(picture.pixels))
-    return Job(picture, options, name, options.quality is not None or options.max_size is not None)
+    return Job(picture, options, name, options.seeks_size)
 
 
 def _with_fitting_mask(

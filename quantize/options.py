@@ -157,6 +157,10 @@ class Options:
         return self._budgets > 0
 
     @property
+    def seeks_size(self) -> bool:
+        return self.quality is not None or self.max_size is not None
+
+    @property
     def _budgets(self) -> int:
         return sum(it is not None for it in (self.quality, self.max_error, self.max_size))
 

@@ -10,14 +10,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from image_files import pillow_frames, read
+from image_files import pillow_frames, read, saved
 from PIL import Image, ImageSequence
-from scenes import SAMPLES, badge, distinct, photo
+from scenes import SAMPLES, badge, discs, distinct, photo
 from vector_helpers import browser_page_fixture  # noqa: F401
 
-from quantize import QuantizeError, quantize
+from quantize import QuantizeError, quantize, quantize_files
 from quantize.color.pixels import pack, unpack
 from quantize.color.score import score
+from quantize.formats.write.gif import SIGNED_END
 
 FORMATS = ["gif", "png", "webp"]
 TICK = 100
@@ -25,6 +26,12 @@ TICK = 100
 
 def reduce(frames, **options):
     return quantize(list(frames), **{"format": "gif", "fps": 1000 / TICK} | options)
+
+
+@pytest.fixture(autouse=True)
+def as_large_clips(monkeypatch):
+    """These clips are small, and are to be treated as large ones are."""
+    monkeypatch.setattr("quantize.search.animation.smallest.MAX_QUICK_PIXELS", 0)
 
 
 def played(data):
@@ -142,6 +149,23 @@ def test_slides_do_not_change_once_they_are_shown(format):
     assert (shown != shown[:, :1]).any(axis=-1).mean() < 0.0005
 
 
+def test_what_a_transparent_gif_erases_comes_back_as_it_was():
+    frames = opaque(np.concatenate([wall(12), wall(12, "coffee")], axis=1))
+    frames[:, :30] = 0
+    for number, frame in enumerate(frames):
+        frame[4:20, 5 * number : 5 * number + 16] = frame[-8:, -5 * number - 9 :][:, :8] = 255
+    result = reduce(frames, max_size="130KB")
+    assert result.encode().endswith(SIGNED_END)  # It is not the plain result.
+    assert (result.indices[:, 30:-12] == result.indices[0, 30:-12]).all()
+    assert np.array_equal(played(result.encode()), result.to_array())
+
+
+@pytest.mark.parametrize("quality", range(52, 70, 2))
+def test_a_still_picture_is_not_drawn_again_for_a_small_miss(quality):
+    shown = reduce(crossing(wall(12), (255, 0, 255), 2), quality=quality).indices
+    assert (shown[:, 14:] == shown[0, 14:]).all()
+
+
 @pytest.mark.parametrize("format", FORMATS)
 def test_sensor_noise_does_not_flicker(format):
     frames = with_noise(crossing(wall(16), (200, 0, 0), 20), 1.5)
@@ -209,6 +233,48 @@ def test_translucent_frames_are_stored_as_they_were_scored(format):
 @pytest.mark.parametrize("size", [15_000, 40_000, 90_000])
 def test_a_ceiling_is_kept_and_used(format, size):
     assert 0.5 * size < len(reduce(cuts(), max_size=size, format=format).encode()) <= size
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_flat_art_is_no_worse_than_with_few_plain_colors(format):
+    art = discs([(250, 250, 240), (200, 30, 30), (20, 60, 160), (0, 0, 0)], size=120)
+    frames = [np.roll(art, 3 * it, axis=1) for it in range(6)]
+    plain = reduce(frames, k=16, format=format)
+    size = len(plain.encode())
+    assert len(reduce(frames, quality=plain.score - 3, format=format).encode()) <= size
+    assert reduce(frames, max_size=size, format=format).score > plain.score - 1
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_generous_ceiling_is_no_worse_than_256_plain_colors(format):
+    plain = reduce(pan(), k=256, format=format)
+    assert reduce(pan(), max_size="50MB", format=format).score >= plain.score
+
+
+def test_one_color_is_written_plainly():
+    result = reduce(sprite(), k=1, max_size="1MB")
+    assert len(result.encode()) == len(reduce(sprite(), k=1).encode())
+    assert np.array_equal(played(result.encode()), opaque(result.to_array()))
+
+
+def test_any_number_of_scenes_fits_in_one_palette():
+    turns = [(0, 1, 2), (2, 1, 0), (1, 0, 2), (0, 2, 1), (1, 2, 0), (2, 0, 1)]
+    pictures = [photo(name)[:384:2, :512:2] for name in ("astronaut", "coffee")]
+    pictures += [255 - it for it in pictures]
+    frames = np.stack([it[..., turn] for it in pictures for turn in turns])
+    result = reduce(frames, quality=70, keep="#123456")
+    assert 256 < len(result.palette) <= 4096 and "#123456" in result.palette.hex
+    assert np.array_equal(played(result.encode()), opaque(result.to_array()))
+
+
+def test_in_place_shrinks_another_program_s_gif_once(tmp_path):
+    file = tmp_path / "clip.gif"
+    file.write_bytes(saved(list(cuts()), "GIF", duration=TICK))
+    sizes = [file.stat().st_size]
+    for _ in range(2):
+        list(quantize_files(file, quality=75, in_place=True))
+        sizes.append(file.stat().st_size)
+    assert sizes[2] == sizes[1] < 0.8 * sizes[0]
 
 
 def test_what_cannot_be_met_is_an_error():

@@ -15,6 +15,7 @@ from quantize.batch.outcome import NOT_SMALLER, REDUCED, Outcome
 from quantize.batch.planning.earlier import looks_quantized
 from quantize.batch.planning.inputs import Task
 from quantize.errors import BudgetMissed
+from quantize.formats.write.gif import SIGNED_END
 from quantize.jit.threads import limit
 from quantize.job import ResolvedOptions, read_job
 from quantize.pipeline import reduce, run
@@ -83,6 +84,10 @@ def _is_reduced(task: Task, options: ResolvedOptions) -> bool:
     is_too_large = task.size > (options.max_bytes or task.size)
     if task.changes_size or is_too_large or not looks_quantized(task.source, options):
         return False
+    # Most GIFs are packed as well as ours, and a search still gains much. Only ours are left.
+    is_searched_gif = options.seeks_size and task.format == "gif"
+    if is_searched_gif and task.source.read_bytes().endswith(SIGNED_END):
+        return True
     plain = replace(
         options,
         dither=None,
@@ -101,6 +106,8 @@ def _is_reduced(task: Task, options: ResolvedOptions) -> bool:
         lossless = reduce(job.with_k(job.options.color_count) if plain.fits_palette else job)
     if lossless.mse:
         return False
+    if is_searched_gif and plain.palette is None:
+        return task.source.read_bytes() == lossless.encode()
     # Another program's indexed file is packed less well than ours would be.
     return plain.palette is not None or task.size <= len(lossless.encode()) * REPACKING_NOISE
 

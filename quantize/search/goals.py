@@ -15,9 +15,11 @@ from quantize.color.spaces import Space, named_space
 from quantize.errors import BudgetMissed
 from quantize.fitting.flat import flat_colors
 from quantize.fitting.histogram import Histogram
+from quantize.formats.write.writing import FORMATS
 from quantize.jit import Floats2
 from quantize.job import Job
 from quantize.mapping.size_aware.visibility import masked
+from quantize.options import MAX_COLORS
 from quantize.result import Result
 from quantize.search.patches import PATCH, patch_errors
 
@@ -119,10 +121,14 @@ class Floor:
                 "leave out quality"
             )
         reached = math.floor(floor_of(closest) * 10) / 10  # So that asking for it succeeds.
+        is_full = self.job.options.color_count == (
+            FORMATS[self.job.format].max_colors or MAX_COLORS
+        )
+        more = "effort" if is_full else "k or effort"
         why = f", since no frame may be {MAX_DIP:g} lower" * (floor_of(closest) < closest.score)
         return BudgetMissed(
             f"the best score is {reached:g} with {len(closest.palette)} colors, under the "
-            f"{self.quality:g} asked for{why}; lower quality, or raise k or effort"
+            f"{self.quality:g} asked for{why}; lower quality, or raise {more}"
         )
 
 

@@ -175,7 +175,11 @@ class Search:
 
     def _attempt(self, nearest: Mapped, feedback: float) -> Callable[[float], Result]:
         """From a price to its result, by the coder that suits the format."""
-        if self._job.format == "gif" and len(nearest.pixels) == 1:
+        if (
+            self._job.format == "gif"
+            and len(nearest.pixels) == 1
+            and len(nearest.palette.colors) > 1
+        ):
             from quantize.search.animation.palettes import ScenePalette
             from quantize.search.animation.take import Take
 

@@ -1,6 +1,7 @@
 """Write GIF, each frame cut down to what changed.
 
-Pillow supplies only the LZW coder: its own writer renumbers colors and leaves trails.
+Pillow supplies only the LZW coder, where the mapping has not chosen the codes itself: its own
+writer renumbers colors and leaves trails.
 """
 
 import struct
@@ -27,6 +28,10 @@ HOLE_LENGTHS = (1, 4, 16)
 # Repeated frames are kept, so that frame numbers match the source's, until they take more than
 # both this share of the file and this many bytes. Then each run becomes one longer frame.
 REPEAT_SHARE, REPEAT_ALLOWANCE = 0.08, 128
+
+END = b";"
+# The same after a comment. It tells a later run that the pixels were chosen for size.
+SIGNED_END = b"!\xfe\x08quantize\0" + END
 
 KEEP, ERASE = 1, 2  # What happens to a frame's box once it has been shown.
 _MAX_FIELD = 0xFFFF
@@ -55,7 +60,11 @@ def encode(indices: Indices, colors: Colors, details: Details, compression: Comp
 
 
 def assemble(
-    frames: Sequence[Frame], tables: Sequence[Colors], shape: tuple[int, ...], details: Details
+    frames: Sequence[Frame],
+    tables: Sequence[Colors],
+    shape: tuple[int, ...],
+    details: Details,
+    end: bytes = END,
 ) -> bytes:
     """The file. The table in most use is the global one."""
     common = Counter(frame.table for frame in frames if not frame.repeats).most_common(1)[0][0]
@@ -84,7 +93,7 @@ def assemble(
             table,
             data,
         ]
-    return b"".join([*parts, b";"])
+    return b"".join([*parts, end])
 
 
 def repeated() -> Frame:

@@ -15,6 +15,7 @@ from quantize.formats.write.changes import Box, bounds
 from quantize.formats.write.lzw import code_size, pack_codes
 from quantize.jit import Floats2, Ints1, Ints2
 from quantize.jit.threads import run_slices
+from quantize.job import ResolvedOptions
 from quantize.mapping.contrast import for_dithering
 from quantize.mapping.mapped import FittedPalette
 from quantize.mapping.nearest import Matcher
@@ -25,7 +26,9 @@ from quantize.mapping.size_aware.rows import (
     FREE,
     MAY_BE_GHOST,
     MAY_KEEP,
+    MUST_DRAW,
     MUST_KEEP,
+    MUST_RESTORE,
     Feedback,
     band_of,
     entries_of,
@@ -47,6 +50,7 @@ KEY_DRAWN_SHARE = 0.8
 # Error counts this many times more where a moving thing has left. It would stay as a trail.
 UNCOVERED_WEIGHT = 3.0
 FEEDBACK = Feedback(share=0.58, textured=0.25)
+NO_FEEDBACK = Feedback(share=0.0, textured=np.inf)
 
 Task = Callable[[], object]
 
@@ -72,22 +76,30 @@ class Scene:
 
 
 class Screen(NamedTuple):
-    """What a viewer sees."""
+    """What a viewer sees, and what the next frame is drawn over."""
 
     indices: NDArray[Any]  # In the animation's palette.
     anchors: Ints2  # The packed color that each pixel was drawn for.
+    erased: Box | None = None  # What is cleared once it has been shown.
 
 
 class Drawn(NamedTuple):
-    indices: NDArray[Any]
-    left: Screen  # What the next frame is drawn over.
+    screen: Screen
     frame: gif.Frame | None
     is_key: bool = False  # Whether it draws much that will stay.
 
 
 class Film:
-    def __init__(self, pixels: Colors, has_alpha: bool, mask: Floats2 | None, is_gif: bool) -> None:
-        self.pixels, self.has_alpha, self.mask, self.is_gif = pixels, has_alpha, mask, is_gif
+    def __init__(
+        self, pixels: Colors, has_alpha: bool, options: ResolvedOptions, is_gif: bool
+    ) -> None:
+        self.pixels, self.has_alpha, self.mask, self.is_gif = (
+            pixels,
+            has_alpha,
+            options.mask,
+            is_gif,
+        )
+        self._feedback = NO_FEEDBACK if options.dither == "none" else FEEDBACK
         self.tables: list[Colors] = []  # The colors of each scene.
         self.colors = np.empty((0, 4), np.uint8)  # Those of all scenes, as they came up.
 
@@ -120,34 +132,40 @@ class Film:
         plan = plan_frame(frames, screen.anchors, shown, scene.held, price)
         if redraws:
             plan.rules[(plan.rules == MUST_KEEP) & (shown != plan.colors)] = MAY_KEEP
+        if screen.erased:
+            _plan_restoring(plan, shown, screen.erased)
         vanishing = self._vanishing(number)
         release(self.pixels)
         changing = (plan.rules != MUST_KEEP) | vanishing | (number == 0)
         if not changing.any():
             meanwhile()
-            return Drawn(screen.indices, screen, gif.repeated() if self.is_gif else None)
+            return Drawn(screen._replace(erased=None), gif.repeated() if self.is_gif else None)
 
         box = bounds(changing)
         plan = Plan(plan.colors[box], plan.lifetimes[box], plan.rules[box])
         symbols, coders = self._choose(scene, box, plan, shown[box], price, meanwhile)
-        is_drawn, left = symbols != scene.keep, Screen(screen.indices.copy(), screen.anchors.copy())
-        np.copyto(left.indices[box], scene.numbers.take(symbols), "unsafe", is_drawn)
-        np.copyto(left.anchors[box], plan.colors, where=is_drawn)
-        count, lasting = map(np.count_nonzero, (is_drawn, is_drawn & (plan.lifetimes > LOOKAHEAD)))
+        is_drawn, indices, anchors = (
+            symbols != scene.keep,
+            screen.indices.copy(),
+            screen.anchors.copy(),
+        )
+        np.copyto(indices[box], scene.numbers.take(symbols), "unsafe", is_drawn)
+        is_new = is_drawn & (plan.rules != MUST_RESTORE)
+        np.copyto(anchors[box], plan.colors, where=is_new)
+        if self.is_gif and self.has_alpha:  # What was erased, and is not drawn again.
+            is_clear = plan.colors == CLEAR
+            indices[box][is_clear], anchors[box][is_clear] = scene.numbers[scene.keep], CLEAR
+        count, lasting = map(np.count_nonzero, (is_new, is_new & (plan.lifetimes > LOOKAHEAD)))
         is_key = bool(lasting > max(KEY_SHARE * shown.size, KEY_DRAWN_SHARE * count))
+        after = Screen(indices, anchors, box if vanishing.any() else None)
         if not self.is_gif:
-            return Drawn(left.indices, left, None, is_key)
-
-        indices, erases = left.indices, bool(vanishing.any())
-        if erases:
-            left, blank = left._replace(indices=indices.copy()), self.blank()
-            left.indices[box], left.anchors[box] = blank.indices[box], blank.anchors[box]
-        elif number and not count:
-            return Drawn(indices, left, gif.repeated())
+            return Drawn(after, None, is_key)
+        if number and not after.erased and not is_drawn.any():
+            return Drawn(after, gif.repeated())
         data = pack_codes([it.codes() for it in coders], code_size(len(scene.entries.exact)))
-        transparent = None if count == is_drawn.size and scene.is_opaque else scene.keep
-        frame = gif.Frame(box, data, transparent, erases, repeats=False, table=scene.table)
-        return Drawn(indices, left, frame, is_key)
+        transparent = None if scene.is_opaque and is_drawn.all() else scene.keep
+        frame = gif.Frame(box, data, transparent, bool(after.erased), False, scene.table)
+        return Drawn(after, frame, is_key)
 
     def _choose(
         self, scene: Scene, box: Box, plan: Plan, shown: Ints2, price: float, meanwhile: Task
@@ -157,7 +175,7 @@ class Film:
         symbols, strips = np.empty_like(shown), strips_of(height, width, STRIP_PIXELS)
         module, size = (lzw, LZW_BAND_PIXELS) if self.is_gif else (lz77, BAND_PIXELS)
         coders = [
-            module.Coder(scene.entries, rows.stop - rows.start, width, price, FEEDBACK)
+            module.Coder(scene.entries, rows.stop - rows.start, width, price, self._feedback)
             for rows in strips
         ]
 
@@ -192,3 +210,12 @@ class Film:
             return np.zeros((1, 1), bool)
         following = self.pixels[(number + 1) % len(self.pixels)]
         return np.asarray((words(following) == CLEAR) & (words(self.pixels[number]) != CLEAR))
+
+
+def _plan_restoring(plan: Plan, shown: Ints2, erased: Box) -> None:
+    """Nothing in the box can be kept. What would have had to stay is drawn again as it was."""
+    colors, rules = plan.colors[erased], plan.rules[erased]
+    returns = (rules == MUST_KEEP) & (colors != CLEAR)
+    colors[returns] = shown[erased][returns]
+    rules[rules != MUST_KEEP], rules[returns] = MUST_DRAW, MUST_RESTORE
+    shown[erased] = CLEAR

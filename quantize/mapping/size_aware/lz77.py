@@ -130,9 +130,11 @@ def _choose(
                 counts.distance_codes[lanes.lowest(distance_codes(lanes.full(distance)))] += 1
             else:
                 counts.literals[literal] += 1
+            step = 0  # A copy that overlaps itself repeats its source, which no pin has changed.
             for column in range(x, x + length):
                 place = start + column
-                entry = history.labels[place - distance] if distance else literal
+                entry = history.labels[start + x - distance + step] if distance else literal
+                step = 0 if step + 1 == distance else step + 1
                 _record(history, entries, place, commit(row, column, entry, entries))
                 if row.pins[column] == FREE:
                     look = history.looks[column]

@@ -35,7 +35,8 @@ PINNED_BITS = 0.5
 PINNED_WEIGHT = 1e9
 FREE = -1
 # What a pixel of an animation may do with the color that is already shown there.
-MUST_DRAW, MAY_BE_GHOST, MAY_KEEP, MUST_KEEP = range(4)
+# One that was erased, and would have had to stay, must get its nearest entry back.
+MUST_DRAW, MAY_BE_GHOST, MAY_KEEP, MUST_KEEP, MUST_RESTORE = range(5)
 # The baseline of a pixel that may be kept is at most its error when kept, and this many bits.
 KEPT_BITS = 1.2
 
@@ -86,7 +87,7 @@ class Band(NamedTuple):
     visibility: Floats2
     nearest: Ints2
     shown: Floats3  # As `points`, of the frame before. It has no rows in a first frame.
-    rules: Ints2  # From MUST_DRAW to MUST_KEEP.
+    rules: Ints2  # From MUST_DRAW to MUST_RESTORE.
 
 
 class Row(NamedTuple):
@@ -208,6 +209,8 @@ def start_row(row: Row, band: Band, y: int, width: int, entries: Entries) -> Non
             difference = lanes.load(band.points, axis, y, x + BEFORE) - exact
             miss += difference * difference
         pinned = (miss == 0.0) & (lanes.gather(nearest, entries.held) > 0)
+        if band.rules.shape[0]:
+            pinned |= lanes.load(band.rules, y, x + BEFORE) == MUST_RESTORE
 
         lightness = lanes.load(band.points, 0, y, x + BEFORE)
         drawn = lightness == lanes.load(band.points, 0, y, x + BEFORE - 1)
@@ -246,10 +249,8 @@ def _offer_shown(row: Row, band: Band, y: int, x: int, entries: Entries, nearest
         point = lanes.load(band.points, axis, y, x + BEFORE)
         difference = lanes.load(band.shown, axis, y, x + BEFORE) - point
         off += difference * difference
-    stays, goes = (
-        rule == MUST_KEEP,
-        (rule == MUST_DRAW) | ((rule == MAY_BE_GHOST) & (nearest < off)),
-    )
+    stays, is_ghost = rule == MUST_KEEP, (rule == MAY_BE_GHOST) & (nearest < off)
+    goes = (rule == MUST_DRAW) | (rule == MUST_RESTORE) | is_ghost
     for axis in range(entries.blocks.shape[1]):
         shown = (lanes.load(band.shown, axis, y, x + BEFORE) - entries.origin[axis]) * entries.scale
         shown = lanes.where(goes, FAR_AWAY, shown)

@@ -25,7 +25,7 @@ DIP_MARGIN = 0.25
 RECOVERY = 0.7
 # A key frame is drawn again until its loss is at most this share under the target's, ...
 KEY_TOLERANCE = 0.12
-# ... at most so many times.
+# ... at most so many times, and then only until it is not over the target's.
 KEY_TRIALS = 4
 # A frame that is too low lowers the price at least as if its loss missed by this share.
 MIN_MISS = 0.06
@@ -34,15 +34,17 @@ MIN_MISS = 0.06
 class Control:
     def __init__(self, quality: float, aim: float, usual_price: float, frames: int) -> None:
         self._quality, self._aim, self._frames = quality, aim, frames
-        self._usual = self.price = max(usual_price, MIN_PRICE)
-        self._surplus, self._trials = 0.0, 0
+        self.usual_price = self.price = max(usual_price, MIN_PRICE)
+        self.starving_price, self._surplus = max(STARVED_SHARE * self.price, MIN_PRICE), 0.0
         self.scores: list[float] = []
 
     @property
     def is_starved(self) -> bool:
-        """Whether the last frame fell short although bits were cheap."""
-        is_cheap = self.price <= max(STARVED_SHARE * self._usual, MIN_PRICE)
-        return is_cheap and bool(self.scores) and self.scores[-1] < self._aim
+        """Whether more frames like the last would fall short, although bits are cheap."""
+        if self.price > self.starving_price or not self.scores or self.scores[-1] >= self._aim:
+            return False
+        left = self._frames - len(self.scores)
+        return self._surplus + (self.scores[-1] - self._aim) * left < self._quality - self._aim
 
     @property
     def least(self) -> float:
@@ -51,29 +53,28 @@ class Control:
         owed = min(-self._surplus - RECOVERY * later, MAX_CORRECTION)
         return self._aim + max(owed, self._quality - self._aim - MAX_DIP + DIP_MARGIN)
 
-    def retry(self, scored: float, price: float, is_key: bool) -> float | None:
+    def retry(self, scored: float, price: float, is_key: bool, trials: int) -> float | None:
         """The price at which to draw the frame again, if another would do better.
 
         What a key frame draws will stay, so later frames cannot make up for its miss.
         """
         miss, moved = _miss(scored, max(self._target, self.least)), price
-        self._trials += 1
-        if scored < self.least:
-            moved = self._moved(price, max(miss, MIN_MISS) * self._trials)
-        elif (is_key or not self.scores) and self._trials <= KEY_TRIALS:
-            is_off = abs(miss + KEY_TOLERANCE / 2) > KEY_TOLERANCE / 2
-            moved = self._moved(price, miss + KEY_TOLERANCE / 2) if is_off else price
+        is_key, is_last = is_key or not self.scores, trials > KEY_TRIALS
+        if scored < self.least or (is_key and is_last and miss > 0):
+            moved = self._moved(price, max(miss, MIN_MISS) * trials)
+        elif is_key and not is_last and not -KEY_TOLERANCE <= miss <= 0:
+            moved = self._moved(price, miss + KEY_TOLERANCE / 2)
         return None if moved == price else moved
 
-    def accept(self, scored: float, price: float) -> None:
+    def accept(self, scored: float, price: float, is_redrawn: bool) -> None:
         """Note the score of a frame, and the price at which it was drawn."""
         if not self.scores:
             self.price = price
-        elif self._trials > 1:
+        elif is_redrawn:
             self.price = math.sqrt(price * self.price)
         self.scores.append(scored)
         self._surplus += scored - self._aim
-        self.price, self._trials = self._moved(self.price, GAIN * _miss(scored, self._target)), 0
+        self.price = self._moved(self.price, GAIN * _miss(scored, self._target))
 
     @property
     def _target(self) -> float:
@@ -82,7 +83,7 @@ class Control:
 
     def _moved(self, price: float, miss: float) -> float:
         moved = price * math.exp(-miss / Floor.SLOPE)
-        return min(max(moved, MIN_PRICE), MAX_PRICE_FACTOR * self._usual)
+        return min(max(moved, MIN_PRICE), MAX_PRICE_FACTOR * self.usual_price)
 
 
 def _miss(scored: float, target: float) -> float:

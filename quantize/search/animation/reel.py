@@ -23,10 +23,10 @@ class Reel:
 
     def add(self, drawn: Drawn) -> Screen:
         """Returns what the next frame is drawn over."""
-        self._spool[len(self._frames)] = drawn.indices[..., None].view(np.uint8)
+        self._spool[len(self._frames)] = drawn.screen.indices[..., None].view(np.uint8)
         self._frames.append(drawn.frame)
         report("drawing", len(self._frames), len(self._film.pixels))
-        return drawn.left
+        return drawn.screen
 
     def result(self, job: Job) -> Result:
         file, spooled = self._file(job) if self._film.is_gif else None, self._spool.pixels()
@@ -42,7 +42,8 @@ class Reel:
     def _file(self, job: Job) -> bytes:
         tables = [written_palette(table, job.options).rgba for table in self._film.tables]
         frames, self._frames = [frame for frame in self._frames if frame], []
-        return gif.assemble(frames, tables, self._film.pixels.shape[1:3], job.picture.details)
+        shape = self._film.pixels.shape[1:3]
+        return gif.assemble(frames, tables, shape, job.picture.details, gif.SIGNED_END)
 
     def _order(self, job: Job, spooled: Colors) -> NDArray[np.intp]:
         """The film's colors that the result lists: a given palette whole, or those in use."""

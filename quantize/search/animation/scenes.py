@@ -14,7 +14,6 @@ from quantize.fitting.choose import choose_colors, histogram_for
 from quantize.formats.picture import Picture
 from quantize.jit import Floats2, Ints1, Ints2
 from quantize.job import Job
-from quantize.options import MAX_COLORS
 
 # Pixels that are followed through the frames: so many in all, within these limits for a frame.
 SAMPLES, FRAME_SAMPLES = 400_000, (64, 8192)
@@ -28,10 +27,8 @@ FREE_MISS = 0.7
 # Each further price costs a pixel this many bits.
 BITS_PER_MISS = 2.0
 TABLE_BITS = 24  # For each color.
-# The scenes together have at most this many colors, which leaves some for touch-ups.
-MAX_SCENE_COLORS = MAX_COLORS * 7 // 8
 # A cut is not worth the time of a fit unless it saves this share of the cost.
-MIN_GAIN = 0.005
+MIN_GAIN = 0.012
 GOLDEN_RATIO = 1.6180339887  # Its multiples scatter evenly, in no pattern that a picture shares.
 # So many frames of a scene are compared with the one before it.
 COMPARED_FRAMES = 8
@@ -47,7 +44,7 @@ class Cut(NamedTuple):
 
 
 def scenes_of(job: Job, price: float) -> list[slice]:
-    """The frames of each scene. `job` has the k of one, and all fit in one `Palette`."""
+    """The frames of each scene. `job` has the k of one."""
     samples, count = _samples(job), job.options.color_count
     levels = unpack(samples).reshape(*samples.shape, 4).astype(np.int16)
     is_drawn = np.ones(samples.shape, bool)
@@ -79,7 +76,7 @@ def scenes_of(job: Job, price: float) -> list[slice]:
 
     # The first cuts cost most of the tables, so they may pay only together with later ones.
     best = ends = [0, len(samples)]
-    while len(ends) <= MAX_SCENE_COLORS // count and tables(ends) < total(best):
+    while tables(ends) < total(best):
         gain, frame = max(best_cut(*scene) for scene in pairwise(ends))
         if gain <= MIN_GAIN * total(best):
             break

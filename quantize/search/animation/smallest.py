@@ -1,14 +1,16 @@
 """The smallest animation that has a score, or the best that has a size."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from quantize.fitting.choose import histogram_for
+from quantize.fitting.flat import is_graphic
 from quantize.formats.picture import MAX_INDEXED_COLORS
 from quantize.jit.threads import run_slices
 from quantize.job import Job
 from quantize.result import Result
 from quantize.search.animation.control import Control
-from quantize.search.animation.palettes import ScenePalette, fit_scene
+from quantize.search.animation.palettes import ScenePalette, fit_scene, pooled
 from quantize.search.animation.scenes import drawn_share, scenes_of
 from quantize.search.animation.take import Take
 from quantize.search.count import Counts, fewest_colors
@@ -23,17 +25,35 @@ PRECISIONS = {"fast": Precision(0.1, 2), "normal": Precision(0.04, 3), "best": P
 AIMS = (0.05, 0.5, 2.0)
 # The next is tried if the mean score falls short by no more than these points.
 MAX_SHORTFALL = 1.5
+# A result that uses less than this share of the loss or the bytes allowed has run out of prices.
+MIN_USED = 0.85
+# With no more pixels than this, in all frames, other ways are always tried as well.
+MAX_QUICK_PIXELS = 2_000_000
 
 
 def smallest_animation(job: Job, goal: Goal, reduce: Callable[[Job], Result]) -> Result:
     """The best result that meets the goal, or else the one that comes closest."""
     plain, found = job.with_k(job.options.color_count), []
-    if job.options.palette is None and histogram_for(plain).every_color is not None:
+    histogram = histogram_for(plain)
+    if job.options.palette is None and histogram.every_color is not None:
         found.append(reduce(plain))  # Lossless.
         if goal.is_met(found[0]) and (isinstance(goal, Ceiling) or goal.quality == 100):
             return found[0]
-    found.append(_size_aware(job, goal))
-    if not any(map(goal.is_met, found)):
+    found.append(drawn := _size_aware(job, goal))
+    if isinstance(goal, Floor) and not goal.is_met(drawn):  # Diffusion roughens a busy picture.
+        found.append(_size_aware(replace(job, options=replace(job.options, dither="none")), goal))
+    used = (
+        loss(drawn) / goal.allowed_loss
+        if isinstance(goal, Floor)
+        else len(drawn.encode()) / goal.max_bytes
+    )
+    is_loose = used < MIN_USED
+    if is_loose and isinstance(goal, Ceiling):  # Touch-ups can spend the rest.
+        found.append(_size_aware(job, Floor(job, 100)))
+    # Nearest entries win on flat art, and where few colors or many bits leave no choice to make.
+    is_quick = job.picture.pixels[..., 0].size <= MAX_QUICK_PIXELS
+    is_limited = job.options.k is not None or job.options.palette is not None
+    if is_loose or is_quick or is_limited or is_graphic(histogram) or not goal.is_met(drawn):
         counts = Counts(job, reduce)
         found.append(counts.above(goal) if isinstance(goal, Floor) else counts.below(goal))
     return _best(goal, *found)
@@ -89,4 +109,4 @@ def _fitted(job: Job, parts: list[slice]) -> list[tuple[slice, ScenePalette]]:
             palettes[part.start] = fit_scene(job, part, drawn_share(job.picture, part))
 
     run_slices(fit, len(parts))
-    return [(part, palettes[part.start]) for part in parts]
+    return list(zip(parts, pooled(job, [palettes[part.start] for part in parts]), strict=True))

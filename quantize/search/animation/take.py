@@ -4,7 +4,10 @@ Under a floor, each frame is scored while the next is drawn. The price follows t
 frame that falls too low is drawn again.
 """
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +17,22 @@ from quantize.mapping.size_aware.film import Drawn, Film, Scene, Screen
 from quantize.options import MAX_COLORS
 from quantize.result import Result
 from quantize.search.animation.control import Control
-from quantize.search.animation.palettes import ScenePalette, fit_scene
+from quantize.search.animation.palettes import ScenePalette, fit_scene, snapped
 from quantize.search.animation.reel import Reel
+from quantize.search.animation.scenes import MIN_SHARE
 
 # A frame with more pixels is scored on all threads, and not beside the drawing of the next.
 MAX_OVERLAPPED_PIXELS = 600_000
 # A touch-up's palette serves a pixel by its squared error in sRGB levels, up to this much.
 MAX_TOUCH_UP_ERROR = 100
+
+Draw = Callable[[float], Drawn]  # A frame, from its price.
+
+
+class Trial(NamedTuple):
+    drawn: Drawn
+    score: float
+    price: float
 
 
 class Take:
@@ -30,7 +42,7 @@ class Take:
         self, job: Job, scenes: Sequence[tuple[slice, ScenePalette]], may_touch_up: bool
     ) -> None:
         picture, self._job, self._may_touch_up = job.picture, job, may_touch_up
-        self._film = Film(picture.pixels, picture.has_alpha, job.options.mask, job.format == "gif")
+        self._film = Film(picture.pixels, picture.has_alpha, job.options, job.format == "gif")
         self._scenes: list[Scene] = []  # For each frame.
         for part, palette in scenes:
             self._scenes += [self._film.add_scene(*palette)] * (part.stop - part.start)
@@ -42,48 +54,68 @@ class Take:
         return reel.result(self._job)
 
     def steered(self, control: Control) -> Result:
-        film, reel, below = self._film, Reel(self._film), self._film.blank()
+        reel, below = Reel(self._film), self._film.blank()
         ahead, price = None, control.price
         for number, scene in enumerate(self._scenes):
-            if ahead is None or control.is_starved:
-                price = control.price
-                ahead = self._touch_up(number, below, price) if control.is_starved else None
-            drawn, next_price = ahead or film.draw(number, scene, below, price), control.price
-            scored, ahead = self._score_and_draw_next(number, drawn, next_price)
-            while other := control.retry(scored, price, drawn.is_key):
-                drawn, price, ahead = film.draw(number, scene, below, other), other, None
-                scored = self._score(number, drawn)
-            if scored < control.least:
-                last = self._touch_up(number, below, price)
-                last = last or film.draw(number, scene, below, price, redraws=True)
-                if (better := self._score(number, last)) > scored:
-                    drawn, scored, ahead = last, better, None
-            control.accept(scored, price)
-            below, price = reel.add(drawn), next_price
+            best, next_price = None, control.price
+            if not (control.is_starved and self._may_touch_up):
+                draw = partial(self._film.draw, number, scene, below)
+                price = price if ahead else control.price
+                drawn = ahead or draw(price)
+                scored, ahead = self._score_and_draw_next(number, drawn, next_price)
+                # Before bits get very cheap, a palette of its own is the better buy.
+                lowest = control.starving_price if self._may_touch_up else 0
+                best = self._settle(number, draw, Trial(drawn, scored, price), control, lowest)
+            if best is None or best.score < control.least:
+                touch_up, price = self._touch_up(number, below), control.usual_price
+                first = touch_up(price)._replace(is_key=True)
+                trial = Trial(first, self._score(number, first), price)
+                trial = self._settle(number, touch_up, trial, control)
+                best, ahead = max(trial, best or trial, key=lambda it: it.score), None
+            elif best.drawn is not drawn:
+                ahead = None
+            control.accept(best.score, best.price, is_redrawn=best.price != price)
+            below, price = reel.add(best.drawn), next_price
         result = reel.result(self._job)
         result.note_scores(control.scores)
         return result
 
-    def _touch_up(self, number: int, below: Screen, price: float) -> Drawn | None:
-        """The frame in a palette of its own, which is fitted to what is shown worst."""
-        film = self._film
-        if not self._may_touch_up or len(film.colors) + self._job.options.color_count > MAX_COLORS:
-            return None
-        weights = None
-        if number:
-            misses = (
-                film.colors.take(below.indices, axis=0).astype(np.float32) - film.pixels[number]
-            )
-            weights = np.minimum(np.square(misses).sum(axis=2) / MAX_TOUCH_UP_ERROR, 1)
-            if not weights.any():
-                return None
-        scene = film.add_scene(*fit_scene(self._job, slice(number, number + 1), weights))
-        return film.draw(number, scene, below, price, redraws=True)
+    def _settle(
+        self, number: int, draw: Draw, trial: Trial, control: Control, lowest: float = 0
+    ) -> Trial:
+        """Draw the frame again, down to the `lowest` price, until the control is content."""
+        is_key = trial.drawn.is_key
+        for trials in itertools.count(1):
+            price = control.retry(trial.score, trial.price, is_key, trials)
+            if price is None or (trial.price <= lowest and trial.score < control.least):
+                break
+            drawn = draw(price)
+            trial = Trial(drawn, self._score(number, drawn), price)
+        return trial
+
+    def _touch_up(self, number: int, below: Screen) -> Draw:
+        """From a price to the frame in which no pixel has to stay.
+
+        If it may, it has a palette of its own, which is fitted to what is shown worst.
+        """
+        film, scene, weights = self._film, self._scenes[number], None
+        if self._may_touch_up:
+            if number:
+                misses = film.colors[below.indices].astype(np.float32) - film.pixels[number]
+                weights = (np.square(misses).sum(axis=2) / MAX_TOUCH_UP_ERROR).clip(MIN_SHARE, 1)
+            own = fit_scene(self._job, slice(number, number + 1), weights)
+            if len(film.colors) + len(own.palette.colors) > MAX_COLORS:
+                own = snapped(own, film.colors)
+            scene = film.add_scene(*own)
+        return partial(film.draw, number, scene, below, redraws=True)
 
     def _score_and_draw_next(
         self, number: int, drawn: Drawn, price: float
     ) -> tuple[float, Drawn | None]:
-        if number in (0, len(self._scenes) - 1) or drawn.indices.size > MAX_OVERLAPPED_PIXELS:
+        if (
+            number in (0, len(self._scenes) - 1)
+            or drawn.screen.indices.size > MAX_OVERLAPPED_PIXELS
+        ):
             return self._score(number, drawn), None
         found: list[float] = []
 
@@ -91,11 +123,13 @@ class Take:
             found.append(self._score(number, drawn))
 
         scene = self._scenes[number + 1]
-        ahead = self._film.draw(number + 1, scene, drawn.left, price, meanwhile=meanwhile)
+        ahead = self._film.draw(number + 1, scene, drawn.screen, price, meanwhile=meanwhile)
         return found[0], ahead
 
     def _score(self, number: int, drawn: Drawn) -> float:
         film = self._film
-        found = score(film.pixels[number][None], drawn.indices[None], film.colors, film.has_alpha)
+        found = score(
+            film.pixels[number][None], drawn.screen.indices[None], film.colors, film.has_alpha
+        )
         assert found is not None
         return found

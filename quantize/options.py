@@ -276,6 +276,9 @@ class Options:
                 and self.palette is None
                 and (self.k == "auto" or self.has_budget)
             ),
+            "recolor would replace the kept colors; leave out keep, and list them in recolor": (
+                self.recolor is not None and self.palette is None and bool(self.keep)
+            ),
             "a given palette leaves nothing to chance; leave out seed and attempts": (
                 self.palette is not None and (self.attempts > 1 or self.seed > 0)
             ),

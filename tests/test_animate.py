@@ -178,3 +178,22 @@ def test_a_damaged_frame_fails_the_animation(cli):
 def test_timing_where_it_means_nothing_is_wrong_usage(cli, line):
     stills("{}.png", [0])
     assert cli(line).status == 2
+
+
+def test_a_generator_may_draw_each_frame_on_the_same_image():
+    def frames(canvas):
+        for level in (0, 100, 200):
+            canvas[:] = level
+            yield canvas
+
+    shown = quantize(frames(np.empty((8, 8, 3), np.uint8)), 4).to_array()
+    assert shown[:, 0, 0, 0].tolist() == [0, 100, 200]
+
+
+def test_a_saved_swatch_is_no_frame_and_a_repeated_name_is_one(cli):
+    Path("fr").mkdir()
+    for level in (1, 2):
+        Image.new("L", (8, 8), 90 * level).save(f"fr/{level}.png")
+    for _ in range(2):
+        assert "2 frames" in cli("fr --animate --save-palette fr/p.png -o f.gif -f").out
+    assert "3 frames" in cli("fr/1.png fr/2.png fr/1.png --animate -o g.gif").out

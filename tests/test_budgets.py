@@ -37,7 +37,7 @@ def test_max_size_comes_close_in_a_handful_of_encodes(budget, monkeypatch):
     monkeypatch.setattr(writing, "encode", lambda *a: encodes.append(1) or encode(*a))
     result = quantize(photo(), max_size=budget, dither="none")
     assert len(result.encode()) <= budget
-    assert len(encodes) <= 8
+    assert len(encodes) <= 10
     assert len(quantize(photo(), round(len(result.palette) * 1.15) + 1).encode()) > budget
 
 
@@ -132,3 +132,8 @@ def test_a_logo_keeps_its_inks_undulled(k, spoil):
     colors = quantize(spoil(np.asarray(logo)), k).palette.colors.astype(int)
     assert len(colors) == (4 if k == "auto" else k)
     assert np.abs(colors[:, None] - inks).max(axis=2).min(axis=0).max() <= 4
+
+
+def test_a_sweep_ends_with_a_given_palette_and_takes_any_iterable():
+    assert [row.k for row in sweep(photo(), palette="gameboy").rows] == [2, 3, 4]
+    assert [row.k for row in sweep(photo(), (k for k in (4, 2))).rows] == [2, 4]

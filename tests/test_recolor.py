@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 from scenes import badge, linear, photo, ramp
 
-from quantize import OptionError, Palette, extract_palette, quantize, quantize_files
+from quantize import OptionError, Palette, extract_palette, quantize, quantize_files, sweep
 from quantize.color.panel import INKS
 
 TONES = Palette("#00324d #d71a21 #7c9fa6 #fce4a8", names=["navy", "red", "sky", "cream"])
@@ -91,3 +91,25 @@ def test_undithered_gray_takes_no_colored_ink():
 def test_a_panel_takes_its_codes_in_keep_and_gives_them_in_a_palette():
     assert "#0000ff" in quantize(photo("coffee"), 3, palette="eink6", keep="blue").palette.hex
     assert set(extract_palette(photo(), palette="eink6")) == set(CODES)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"palette": "eink6", "recolor": "#000000,#010101,#020202,#030303,#050505,#060606"},
+        {"palette": "gray4", "k": 4, "keep": "red", "recolor": "#000000,#010101,#020202,#030303"},
+    ],
+)
+def test_device_codes_survive_a_second_run_in_place(options, tmp_path):
+    Image.fromarray(photo()).save(file := tmp_path / "a.png")
+    statuses = [
+        it.status for _ in range(2) for it in quantize_files(file, in_place=True, **options)
+    ]
+    assert statuses == ["done", "skipped"]
+
+
+def test_what_recolor_cannot_follow_is_wrong_usage():
+    with pytest.raises(OptionError, match="would replace the kept"):
+        quantize(photo(), recolor="black,white", keep="lime")
+    with pytest.raises(OptionError, match="needs a palette"):
+        sweep(photo(), [2], recolor="black,white")

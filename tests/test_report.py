@@ -111,12 +111,18 @@ def test_both_thumbnails_for_a_panel_show_its_inks():
 
 
 def test_the_page_states_the_options_that_shape_the_files():
-    options = {"k": 3, "keep": [(255, 0, 0), "blue"], "resize": (20, None), "smooth": 0.5}
+    options = {
+        "k": 3,
+        "keep": [(255, 0, 0), "blue"],
+        "resize": (20, None),
+        "smooth": 0.5,
+        "palette": "red blue gray",
+    }
     options |= {"recolor": Palette("red blue white"), "mask": np.ones((30, 40)), "jobs": 1}
     list(quantize_files(picture("a.png"), report="r.html", shared_palette=True, **options))
     assert data_of("r.html", "options") == (
-        "-k 3 --keep '#ff0000' --keep blue --mask (given in Python) --smooth 0.5 "
-        "--recolor '#ff0000,#0000ff,#ffffff' --resize 20x --shared-palette"
+        "-k 3 --palette 'red blue gray' --keep '#ff0000' --keep blue --mask (given in Python) "
+        "--smooth 0.5 --recolor '#ff0000,#0000ff,#ffffff' --resize 20x --shared-palette"
     )
 
 

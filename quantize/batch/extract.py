@@ -16,6 +16,7 @@ from quantize.fitting.choose import choose_colors, histogram_for
 from quantize.fitting.histogram import Histogram
 from quantize.fitting.merging import MergedHistogram
 from quantize.formats.picture import ImageSource, Source
+from quantize.formats.read.sources import is_list
 from quantize.jit import threads
 from quantize.job import Job, ResolvedOptions, read_job, resolve
 from quantize.mapping.nearest import match
@@ -39,19 +40,19 @@ def extract_palette(
     Clear pixels count in neither the colors nor the shares. Nor, with `ignore_background`, do a
     plain backdrop and the shadows on it.
     """
-    settings = resolve(Options.of(k=k, **options))
+    given = Options.of(k=k, **options)
+    # No image is written, so no format's limits apply. PNG has none.
+    settings = resolve(replace(given, format=given.format or "png"))
     if settings.has_budget or settings.shapes_regions:
         raise OptionError(
-            "smooth, despeckle and budgets such as quality need a remapped image; use quantize"
+            "smooth, despeckle, outline and budgets need a remapped image; use quantize"
         )
-    single = isinstance(images, str | bytes | bytearray | memoryview | np.ndarray)
-    many = isinstance(images, Iterable) and not single and not hasattr(images, "read")
 
     def named_survey(image: Any) -> MergedHistogram:
         with naming(image):
             return survey(image, settings, ignore_background)
 
-    listed: Any = images if many else [images]
+    listed: Any = images if is_list(images) else [images]
     merged = reduce(MergedHistogram.merge, map(named_survey, listed), MergedHistogram())
     if not merged.parts and not len(merged.cells):
         raise QuantizeError("there are no images to take a palette from")

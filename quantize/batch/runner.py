@@ -60,7 +60,7 @@ def quantize_files(
     raising `OptionError` on a mistake; the work is done as the result is iterated.
     Files are written only during the iteration, so none appears after it is stopped.
     """
-    inputs = as_paths(paths)
+    inputs = as_paths(paths, repeats=animate)
     if animate and not inputs:
         raise OptionError("animate has no inputs to join; give files or a folder")
     if output is None and inputs == [STREAM] and not in_place:

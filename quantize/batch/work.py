@@ -18,6 +18,7 @@ from quantize.errors import BudgetMissed
 from quantize.formats.write.gif import SIGNED_END
 from quantize.jit.threads import limit
 from quantize.job import ResolvedOptions, read_job
+from quantize.palette import Palette
 from quantize.pipeline import reduce, run
 from quantize.result import Result
 
@@ -97,10 +98,9 @@ def _is_reduced(task: Task, options: ResolvedOptions) -> bool:
         outline=None,
         mask=None,
     )
-    if (
-        options.recolor and not options.for_panel
-    ):  # A result has these colors, not the matched ones.
-        plain = replace(plain.with_k(1).with_palette(options.recolor), recolor=None)
+    if options.recolor:  # A result has these colors and the kept ones, not the matched ones.
+        written = Palette([*options.recolor, *options.keep])
+        plain = replace(plain.with_k(1).with_palette(written), recolor=None, for_panel=False)
     with limit(options.jobs):
         job = read_job(task.source, plain)
         lossless = reduce(job.with_k(job.options.color_count) if plain.fits_palette else job)

@@ -1,7 +1,7 @@
 """Compare several numbers of colors on one image."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from PIL import Image
@@ -55,10 +55,13 @@ class Sweep:
 
 def compare_counts(
     image: Source,
-    counts: Sequence[int] | None,
+    counts: Iterable[int] | None,
     given: Options,
     reduce: Callable[[Job], Result],
 ) -> Sweep:
+    counts = None if counts is None else list(counts)
+    if given.recolor is not None and given.palette is None:
+        raise OptionError("a sweep changes the number of colors; recolor needs a palette there")
     if given.has_budget:
         raise OptionError("a sweep compares counts, and a budget would choose one; leave it out")
     if given.k not in (None, "auto") or (counts is not None and not len(counts)):
@@ -73,7 +76,10 @@ def compare_counts(
         plain = replace(job.options, dither="none", dither_strength=None)
         natural = len(choose_colors(histogram_for(job), plain).colors)
         fewest = len(options.keep) + job.picture.has_alpha
-        wanted = sorted(set(asked or [k for k in (*DEFAULT_COUNTS, natural) if k >= fewest]))
+        most = max(options.max_entries, fewest)
+        wanted = sorted(
+            set(asked or [min(k, most) for k in (*DEFAULT_COUNTS, natural) if k >= fewest])
+        )
         rows = []
         try:
             for row in _rows(job, wanted, reduce):

@@ -56,12 +56,12 @@ def input_of(item: Task | Outcome) -> Path:
     return item.path if isinstance(item, Task) else item.input
 
 
-def as_paths(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
-    """One path or several as a list, each once."""
+def as_paths(inputs: PathLike | Iterable[PathLike], repeats: bool = False) -> list[Path]:
+    """One path or several as a list; each once, unless `repeats` count, as frames do."""
     names = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     if "" in names:  # Usually an unset shell variable; Path would make it the current folder.
         raise OptionError("an input's name is empty; give a file, a folder or -")
-    paths = list(dict.fromkeys(map(Path, names)))
+    paths = list(map(Path, names) if repeats else dict.fromkeys(map(Path, names)))
     if STREAM in paths and len(paths) > 1:
         raise OptionError("standard input (-) must be the only input")
     return paths
@@ -141,7 +141,9 @@ class Scanner:
                 continue
             found = list(self._walk(path, path.resolve(), set()))
             if not found:
-                problem = QuantizeError(f"no images in this folder; {advice}")
+                problem = QuantizeError(
+                    f"no images in this folder; {advice}, or name videos one by one"
+                )
                 found.append(Outcome.failure(path, problem))
             for item in found:
                 yield item, path

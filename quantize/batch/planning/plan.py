@@ -75,7 +75,7 @@ def make_plan(
         return task.path.with_name(f"{stem}-{tag}.{task.format}")
 
     swatches = settings.save_palette
-    if swatches and not settings.shared_palette:
+    if swatches and not settings.shared_palette and is_many(paths, settings.animate):
         swatches = _folder_for(swatches)
     scanner = Scanner(settings.recursive, extras_in(swatches, settings.layers), folders.values())
     if settings.animate and is_stills(paths, options):

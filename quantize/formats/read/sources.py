@@ -1,6 +1,6 @@
 """Read any source as the options ask: an image, a video or a list of stills, resized and timed."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -61,7 +61,7 @@ def reader_of(source: Source, options: Options) -> Iterator[Reader]:
         if is_list(source):
             from quantize.formats.read.animation.stills import StillsReader
 
-            yield StillsReader(list(image), *request)
+            yield StillsReader(_listed(image), *request)
             return
         if not isinstance(source, np.ndarray | Image.Image):
             file = stack.enter_context(open_file(source))
@@ -80,6 +80,13 @@ def reader_of(source: Source, options: Options) -> Iterator[Reader]:
             yield ResizedReader(frames, *request)
         else:
             yield _Unchanged(header, lambda: read_frames(frames, image))
+
+
+def _listed(images: Iterable[Any]) -> list[Any]:
+    """A generator may draw each frame on the same array or image, so those are copied."""
+    if isinstance(images, Sequence):
+        return list(images)
+    return [it.copy() if isinstance(it, np.ndarray | Image.Image) else it for it in images]
 
 
 def _video_reader() -> Callable[..., Reader]:

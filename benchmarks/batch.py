@@ -66,7 +66,7 @@ def _icons(paths: list[Path]) -> Iterator[bytes]:
     """Endless different crops of the photos."""
     random, (width, height) = np.random.default_rng(0), ICON_SIZE
     for photo in cycle([load(path, (4 * width, 3 * height)) for path in paths]):
-        left, top = random.integers((photo.width - width, photo.height - height))
+        left, top = random.integers((photo.width - width, photo.height - height)).tolist()
         yield png_bytes(photo.crop((left, top, left + width, top + height)))
 
 

@@ -15,7 +15,7 @@ from PIL import Image, ImageChops
 from benchmarks.inputs import ICON_SIZE, LARGE_SIZE, Settings, darkened, load, noise, screenshot
 from benchmarks.table import Table, duration, ratio
 from benchmarks.timing import QUANTIZE, time_call, time_process
-from quantize import elbow, extract_palette, kmeans, quantize, sweep
+from quantize import QuantizeError, elbow, extract_palette, kmeans, quantize, sweep
 
 SIZES = {"icon": ICON_SIZE, "0.4MP": (768, 512), "24MP": LARGE_SIZE}
 INPUTS: dict[str, Callable[[Image.Image], Image.Image]] = {
@@ -66,6 +66,23 @@ def _features(pixel_count: int) -> dict[str, Feature]:
         "fixed palette": _options(palette="web"),
         "keep": _options(keep="red"),
         "despeckle": _options(despeckle=16),
+        "smooth": _options(smooth=0.5),
+        "svg": Feature(
+            lambda pixels: quantize(pixels, smooth=0.5).encode("svg"), "{} --smooth 0.5 -o out.svg"
+        ),
+        "outline": Feature(
+            lambda pixels: quantize(pixels, smooth=0.5, outline=True).outline(),
+            "{} --smooth 0.5 -o out.png --outline out.svg",
+        ),
+        "resize": _options(resize="50%"),
+        "eink6": _options(palette="eink6", dither="diffusion"),
+        "animation under a floor": _options("animation", quality=50, format="gif")._replace(
+            flags="{} -o out.gif --quality 50"
+        ),
+        "backdrop": Feature(
+            lambda pixels: extract_palette(pixels, ignore_background=True),
+            "palette {} --ignore-background",
+        ),
         "shared palette of 2": Feature(_shared, "{} {twin} --shared-palette -o out"),
         "layers": Feature(lambda pixels: list(quantize(pixels).layers()), "{} -o o.png --layers l"),
         "sweep": Feature(sweep, "sweep {}"),
@@ -85,9 +102,13 @@ def run(settings: Settings) -> None:
         }
         if not features:
             continue
-        # Every input at the largest size takes many minutes, so that needs a choice of rows.
+        # Every input at the largest size takes many minutes, so that must be asked for by name.
         is_large = full_size == LARGE_SIZE
-        kinds = ["photo"] if is_large and not settings.only else list(INPUTS)
+        kinds = (
+            ["photo"]
+            if is_large and size_name.lower() not in settings.only.lower()
+            else list(INPUTS)
+        )
         photo = load(settings.paths(1)[0], size)
         title = f"{size_name}, k=16 unless stated: library (relative to plain) / command"
         table = Table(title, *(kind.rjust(28) for kind in kinds))
@@ -108,7 +129,10 @@ class Subject:
     def cell(self, feature: Feature, runs: int) -> str:
         path = self._file(feature.form)
         source = path.read_bytes() if feature.form == "animation" else np.asarray(Image.open(path))
-        seconds, _ = time_call(partial(feature.call, source), 2)
+        try:
+            seconds, _ = time_call(partial(feature.call, source), 2)
+        except QuantizeError:
+            return "refused"
         cell = f"{duration(seconds)} ({ratio(seconds / self._plain_seconds)}) / "
         if feature.flags is None:
             return cell + "-".rjust(7)

@@ -25,7 +25,7 @@ ROOT = Path(__file__).parents[1]
 AVX2_ALONE = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 PHOTOS, FEATURE_PHOTOS = 36, 6
 # The builds take turns, so that a slow spell of the machine hits all.
-TURNS, LARGE_TURNS = 5, 2
+TURNS, LARGE_TURNS, COMMAND_TURNS = 5, 2, 20
 
 MAIN = {
     "k=256": "quantize(image, 256)",
@@ -119,20 +119,10 @@ def features(settings: Settings, scratch: Path, *builds: Build) -> None:
         form = name if name in ("alpha", "gray", "animation") else "rgb"
         files = [_saved(path, form, scratch) for path in paths]
         add(name, *_times([(it, expression) for it in builds], files))
-    commands = (
-        (
-            "env",
-            f"PYTHONPATH={it.tree}",
-            sys.executable,
-            "-m",
-            "quantize",
-            paths[0],
-            "-o",
-            "out.png",
-        )
-        for it in builds
-    )
-    add("the command", *(time_process(command, 15).seconds for command in commands))
+    arguments = sys.executable, "-m", "quantize", paths[0], "-o", "out.png"
+    commands = [("env", f"PYTHONPATH={it.tree}", *arguments) for it in builds]
+    turns = [[time_process(it, 1).seconds for it in commands] for _ in range(COMMAND_TURNS)]
+    add("the command", *np.min(turns, axis=0))
 
 
 def large(settings: Settings, scratch: Path, ours: Build, release: Build) -> None:

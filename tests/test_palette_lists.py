@@ -5,20 +5,12 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from palette_helpers import load_fixture  # noqa: F401
 
-from quantize import Palette, QuantizeError
+from quantize import QuantizeError
 from quantize.formats.palettes.lists import read_paint_net
 
 RED, NAVY = "#d21e28", "#1e2882"
-
-
-@pytest.fixture
-def load(tmp_path):
-    def call(text, name="a.txt"):
-        (tmp_path / name).write_bytes(text.encode())
-        return Palette.load(tmp_path / name)
-
-    return call
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,9 @@ import io
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from palette_helpers import load_fixture  # noqa: F401
 
-from quantize import Palette, QuantizeError
+from quantize import QuantizeError
 from quantize.formats.palettes.lists import read_csv
 
 RED, BLUE = "#d21e28", "#1e28ff"
@@ -15,15 +16,6 @@ CELLS = [
     {"Hex": RED, "R": 210, "G": 30, "B": 40, "A": 255, "RGB": "210, 30, 40"},
     {"Hex": BLUE, "R": 30, "G": 40, "B": 255, "A": 255, "RGB": "30, 40, 255"},
 ]
-
-
-@pytest.fixture
-def load(tmp_path):
-    def call(text, name="a.txt"):
-        (tmp_path / name).write_bytes(text.encode())
-        return Palette.load(tmp_path / name)
-
-    return call
 
 
 @pytest.mark.parametrize("delimiter", ",;\t")

@@ -15,7 +15,6 @@ from quantize.batch.outcome import NOT_SMALLER, REDUCED, Outcome
 from quantize.batch.planning.earlier import looks_quantized
 from quantize.batch.planning.inputs import Task
 from quantize.errors import BudgetMissed
-from quantize.formats.write.gif import SIGNED_END
 from quantize.jit.threads import limit
 from quantize.job import ResolvedOptions, read_job
 from quantize.palette import Palette
@@ -81,6 +80,8 @@ def encode_in_place(
 
 def _is_reduced(task: Task, options: ResolvedOptions) -> bool:
     """Whether the file may be a result of these options. Each new round would lose more of it."""
+    from quantize.formats.write.gif import SIGNED_END  # Most runs need no GIF writer.
+
     assert isinstance(task.source, Path)
     is_too_large = task.size > (options.max_bytes or task.size)
     if task.changes_size or is_too_large or not looks_quantized(task.source, options):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from quantize.fitting.choose import histogram_for
 from quantize.fitting.flat import is_graphic
 from quantize.formats.picture import MAX_INDEXED_COLORS
-from quantize.jit.threads import run_slices
+from quantize.jit.streaming import map_streamed
 from quantize.job import Job
 from quantize.result import Result
 from quantize.search.animation.control import Control
@@ -102,11 +102,7 @@ def _solve(job: Job, goal: Goal, price: float, has_scenes: bool) -> Result:
 
 
 def _fitted(job: Job, parts: list[slice]) -> list[tuple[slice, ScenePalette]]:
-    palettes: dict[int, ScenePalette] = {}
+    def fit(part: slice) -> ScenePalette:
+        return fit_scene(job, part, drawn_share(job.picture, part))
 
-    def fit(first: int, last: int) -> None:
-        for part in parts[first:last]:
-            palettes[part.start] = fit_scene(job, part, drawn_share(job.picture, part))
-
-    run_slices(fit, len(parts))
-    return list(zip(parts, pooled(job, [palettes[part.start] for part in parts]), strict=True))
+    return list(zip(parts, pooled(job, map_streamed(fit, iter(parts), len(parts))), strict=True))

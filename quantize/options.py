@@ -32,7 +32,7 @@ EffortName = Literal["fast", "normal", "best"]
 Compression = Literal[EffortName, "tight"]
 DitherName = Literal["none", "diffusion", "floyd-steinberg", "atkinson", "ordered", "blue-noise"]
 FormatName = Literal["png", "gif", "webp", "tiff", "bmp", "svg"]
-FitName = Literal["inside", "cover"]
+FitName = Literal["inside", "cover", "scale-down"]
 
 DEFAULT_COLORS = 16
 MAX_COLORS = 4096
@@ -87,6 +87,7 @@ class Scaling(NamedTuple):
     width: int | None = None
     height: int | None = None
     covers: bool = False  # Crop to exactly both sides.
+    may_enlarge: bool = True
 
 
 class Timing(NamedTuple):
@@ -187,7 +188,7 @@ class Options:
 
     @property
     def scaling(self) -> Scaling | None:
-        return None if self.resize is None else _parse_scaling(self.resize, self.fit == "cover")
+        return None if self.resize is None else _parse_scaling(self.resize, self.fit)
 
     @property
     def timing(self) -> Timing:
@@ -250,7 +251,11 @@ class Options:
         scaling = self.scaling
         contradictions = {
             "fit needs a box to fit in; add resize with both sides, such as 800x480": (
-                self.fit is not None and not (scaling and scaling.width and scaling.height)
+                self.fit in ("inside", "cover")
+                and not (scaling and scaling.width and scaling.height)
+            ),
+            "fit scale-down needs a size to stay within; add resize, such as 800x or 800x480": (
+                self.fit == "scale-down" and not (scaling and (scaling.width or scaling.height))
             ),
             "quality, max-error and max-size each choose the number of colors; give one of them": (
                 self._budgets > 1
@@ -305,7 +310,7 @@ def check_outline_path(path: object) -> None:
         raise OptionError(f"the outline needs a file name that ends in .svg, not {quoted(path)}")
 
 
-def _parse_scaling(spec: SizeSpec, covers: bool) -> Scaling:
+def _parse_scaling(spec: SizeSpec, fit: FitName | None) -> Scaling:
     is_pair = isinstance(spec, tuple | list)
     text = "x".join("" if side is None else str(side) for side in spec) if is_pair else str(spec)
     text = text.strip().lower()
@@ -315,7 +320,7 @@ def _parse_scaling(spec: SizeSpec, covers: bool) -> Scaling:
     elif match := re.fullmatch(r"(\d{0,9}) *[x×] *(\d{0,9})", text):
         width, height = (int(side) if side else None for side in match.groups())
         if 0 not in (width, height) and (width or height):
-            return Scaling(None, width, height, covers)
+            return Scaling(None, width, height, fit == "cover", fit != "scale-down")
     raise OptionError(
         f"resize must be a size such as 800x480, 800x, x480 or 50%, not {quoted(spec)}"
     )

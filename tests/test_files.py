@@ -125,3 +125,36 @@ def test_links_and_pipes_are_written_through(tmp_path):
     write_file(tmp_path / "pipe", b"data", force=True)
     assert os.read(reader, 9) == b"data"
     os.close(reader)
+
+
+def test_extended_attributes_survive_replacing(path):
+    write_file(path, b"first", force=False)
+    try:
+        os.setxattr(path, "user.tags", b"red")
+    except (AttributeError, OSError):
+        pytest.skip("needs extended attributes")
+    write_file(path, b"other", force=True)
+    assert (os.getxattr(path, "user.tags"), path.read_bytes()) == (b"red", b"other")
+
+
+def test_a_replacement_is_on_disk_before_the_old_file_goes(path, monkeypatch):
+    write_file(path, b"first", force=False)
+    synced = []
+    monkeypatch.setattr(
+        os, "fsync", lambda it: synced.append((os.fstat(it).st_size, path.read_bytes()))
+    )
+    write_file(path, b"longer", force=True)
+    assert synced == [(6, b"first")]
+
+
+@pytest.mark.parametrize("force", [False, True])
+def test_a_write_survives_another_run_s_cleanup(path, force):
+    folders = [path.parent]
+
+    def clean_up_once():
+        if folders:
+            files.remove_temporary_files(folders.pop())
+            assert not list(path.parent.iterdir())
+
+    write_file(path, b"whole", force=force, last_check=clean_up_once)
+    assert [each.read_bytes() for each in path.parent.iterdir()] == [b"whole"]

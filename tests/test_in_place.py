@@ -1,4 +1,4 @@
-"""`--in-place`: what is replaced, what is left, and that a second run changes nothing."""
+"""`--in-place`: which files are replaced, and which are left."""
 
 import io
 import os
@@ -7,10 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from batch_helpers import cli_fixture, contents, in_empty_folder_fixture  # noqa: F401
+from image_files import DISPLAY_P3, chunk, png, profile_chunk, rgb_profile, saved, srgb_of, tiff
 from PIL import Image
 from scenes import badge, noise, photo
 
-from quantize import quantize, quantize_files
+from quantize import Result, quantize, quantize_files
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 
 
 def save(name, pixels=None, **options):
@@ -86,6 +89,7 @@ def test_a_file_is_left_and_counted_as_skipped(cli, name, keywords, options, rea
         "-k 4 -o -",
         "-k 4 --skip-existing",
         "-k 4 --shared-palette",
+        "-k 4 --exclude=",
     ],
 )
 def test_wrong_usage_changes_nothing(cli, options):
@@ -118,13 +122,160 @@ def test_it_is_no_license_to_replace_other_files(cli):
     assert len(Image.open("p.png").getcolors()) == 4
 
 
-def test_another_program_s_indexed_file_is_reduced(cli):
-    Image.fromarray(photo()[:200, :200]).quantize().save("p.png")
-    size = Path("p.png").stat().st_size
-    cli("p.png --in-place --quality 70")
-    assert Path("p.png").stat().st_size < 0.7 * size
-
-
 def test_a_damaged_file_fails_and_stays(cli):
     Path("p.png").write_bytes(cut := save("p.png", np.tile(noise(9, 9), (9, 9, 1)))[:-90])
     assert (cli("p.png --in-place -k 4").status, contents(".")) == (1, {"p.png": cut})
+
+
+def widened(channels):
+    """16-bit samples that use 8 bits."""
+    return np.dstack([photo()[100:164, 200:264], np.full((64, 64), 200)])[..., :channels] * 257
+
+
+def nudged(samples):
+    samples = samples.copy()
+    samples[-1, -1, -1] ^= 1
+    return samples
+
+
+def in_p3(pixels):
+    """The same colors, as Display P3 stores them."""
+    light = np.where(pixels <= 10, pixels / 255 / 12.92, ((pixels / 255 + 0.055) / 1.055) ** 2.4)
+    matrix = np.array([[0.8225, 0.1775, 0], [0.0332, 0.9668, 0], [0.0171, 0.0724, 0.9105]])
+    return np.rint(srgb_of(light @ matrix.T)).astype(np.uint8)
+
+
+P3 = rgb_profile(DISPLAY_P3)
+GRAY, COLOR = photo()[100:164, 200:264, 1], photo()[100:164, 200:264]
+VIVID = np.concatenate([COLOR, np.full((1, 64, 3), (250, 0, 0), np.uint8)])
+TOO_RICH = {
+    "labels.png": (png(np.arange(4096).reshape(64, 64, 1) // 64, 16), "8 bits"),
+    **{f"{n}-channels.png": (png(nudged(widened(n)), 16), "8 bits") for n in (1, 2, 3, 4)},
+    "deep.tif": (tiff(nudged(widened(3))), "8 bits"),
+    "planes.tif": (tiff(nudged(widened(3)), planar=True, deflate=True), "8 bits"),
+    "counts.tif": (saved(GRAY.astype(np.int32) * 1000, "TIFF"), "8 bits"),
+    "pages.tif": (saved([GRAY, GRAY.astype(np.uint16)], "TIFF"), "8 bits"),
+    "floats.tif": (saved(GRAY.astype(np.float32), "TIFF"), "floats"),
+    "print.tif": (saved(Image.fromarray(COLOR).convert("CMYK"), "TIFF"), "CMYK"),
+    "infrared.tif": (tiff(widened(4) // 257, dtype="u1", tags={338: [0]}), "channels"),
+    "map.tif": (tiff(COLOR, dtype="u1", tags={34735: [1, 1, 0, 0]}), "map coordinates"),
+    "p3.png": (png(VIVID, 8, profile_chunk(P3)), "clipped"),
+    "code-points.png": (png(VIVID, 8, chunk(b"cICP", bytes([12, 13, 0, 1]))), "clipped"),
+    "hdr.png": (png(COLOR, 8, chunk(b"cICP", bytes([9, 16, 0, 1]))), "clipped"),
+    "p3.apng": (saved([VIVID * 0, VIVID], "PNG", icc_profile=P3), "clipped"),
+    "p3.tif": (saved(VIVID, "TIFF", icc_profile=P3), "clipped"),
+    "p3.webp": (saved([VIVID * 0, VIVID], "WEBP", lossless=True, icc_profile=P3), "clipped"),
+    "archive.png": (png(COLOR, 8) + b"PK\3\4 and so on", "follows its image"),
+}
+
+
+@pytest.mark.parametrize("name", TOO_RICH)
+def test_what_the_result_cannot_hold_is_left(cli, name):
+    original, reason = TOO_RICH[name]
+    Path(name).write_bytes(original)
+    run = cli(f"{name} --in-place -k 8 --json")
+    assert (run.status, contents(".")) == (0, {name: original})
+    assert reason in run.records[0]["skipped"]
+
+
+CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T.repeat(8, axis=0)[None] * 255
+HIDDEN = np.dstack([VIVID, np.where(VIVID[..., 0] == 250, 0, 255)])
+HIDDEN[:-1, :, :3] = in_p3(COLOR)
+ONLY_NOMINALLY_RICH = {
+    **{f"{n}-channels.png": png(widened(n), 16) for n in (1, 2, 3, 4)},
+    "deep.tif": tiff(widened(3)),
+    "screenshot.png": png(in_p3(np.concatenate([COLOR, CORNERS])), 8, profile_chunk(P3)),
+    "hidden.png": png(HIDDEN, 8, profile_chunk(P3)),
+}
+
+
+@pytest.mark.parametrize("name", ONLY_NOMINALLY_RICH)
+def test_depth_and_gamut_that_no_pixel_uses_are_no_obstacle(cli, name):
+    Path(name).write_bytes(original := ONLY_NOMINALLY_RICH[name])
+    cli(f"{name} --in-place -k 8")
+    format = "tiff" if name.endswith(".tif") else "png"
+    assert Path(name).read_bytes() == quantize(original, 8, format=format).encode()
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda frames: b"GIF89a",
+        lambda frames: saved([*frames[:2], frames[0]], "GIF", duration=50, loop=0),
+        lambda frames: saved(frames, "GIF", duration=[50, 50, 70], loop=0),
+        lambda frames: saved(frames, "GIF", duration=50, loop=3),
+        None,
+    ],
+)
+def test_only_a_file_that_decodes_to_the_result_replaces_anything(cli, monkeypatch, spoil):
+    def encode(result):
+        frames = list(result.to_array())
+        return spoil(frames) if spoil else saved(frames, "GIF", duration=50, loop=0)
+
+    original = saved([np.roll(COLOR, n, 0) for n in range(3)], "GIF", duration=50, loop=0)
+    Path("a.gif").write_bytes(original)
+    monkeypatch.setattr(Result, "encode", encode)
+    run = cli("a.gif --in-place -k 4")
+    is_refused = spoil is not None
+    assert (run.status, contents(".") == {"a.gif": original}) == (is_refused, is_refused)
+
+
+@pytest.mark.parametrize(
+    ("resize", "size"),
+    [
+        ("--resize 200x", (128, 128)),
+        ("--resize 200x300 --fit inside", (128, 128)),
+        ("--resize 200x50 --fit cover", (128, 128)),
+        ("--resize 200x64", (64, 64)),
+        ("--resize 128x50 --fit cover", (128, 50)),
+    ],
+)
+def test_nothing_is_enlarged(cli, resize, size):
+    original = save("p.png")
+    cli(f"p.png --in-place -k 2 {resize}")
+    assert Path("p.png").read_bytes() != original and Image.open("p.png").size == size
+
+
+@posix_only
+def test_a_read_only_file_is_left_even_by_root(cli):
+    original = save("p.png")
+    Path("p.png").chmod(0o444)
+    assert "read-only" in cli("p.png --in-place -k 4 --force").out
+    assert contents(".") == {"p.png": original}
+
+
+def edit_keeping_size_and_time():
+    status, data = Path("p.bmp").stat(), Path("p.bmp").read_bytes()
+    Path("p.bmp").write_bytes(data[:-3] + b"new")
+    os.utime("p.bmp", ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+@pytest.mark.parametrize("change", [edit_keeping_size_and_time, Path("p.bmp").unlink])
+@pytest.mark.parametrize("moment", ["before the work", "after the work", "during the write"])
+def test_a_file_that_changes_during_the_run_is_left(in_empty_folder, monkeypatch, change, moment):
+    left = []
+
+    def at(now):
+        if now == moment:
+            change()
+            left.append({name: data for name, data in contents(".").items() if name[0] != "."})
+
+    def progress(stage, finished, total):
+        at("after the work" if finished else "before the work")
+
+    save("p.bmp")
+    monkeypatch.setattr(os, "fsync", lambda descriptor: at("during the write"))
+    (outcome,) = quantize_files("p.bmp", in_place=True, k=4, progress=progress)
+    assert (outcome.skipped, [contents(".")]) == ("it changed during the run", left)
+
+
+@posix_only
+def test_a_linked_folder_is_left_unless_it_is_named(cli):
+    save("site/a.png")
+    original = save("library/deep/b.png")
+    Path("site/vendor").symlink_to("../library")
+    run = cli("site -r --in-place -k 4")
+    assert "1 done, 1 skipped" in run.err and "linked folder" in run.out
+    assert Path("library/deep/b.png").read_bytes() == original
+    cli("site site/vendor -r --in-place -k 4")
+    assert Path("library/deep/b.png").read_bytes() == quantize(original, 4).encode()

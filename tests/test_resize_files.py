@@ -44,3 +44,24 @@ def test_a_batch_shares_a_mask_and_a_palette_and_reports_the_cropped_source(tmp_
     for outcome in outcomes:
         assert outcome.palette.hex == ["#ffffff"]
         assert outcome.thumbnails[0] == outcome.thumbnails[1]
+
+
+@pytest.mark.parametrize(
+    ("resize", "size"),
+    [
+        ("80x", (40, 20)),
+        ("x30", (40, 20)),
+        ("99x99", (40, 20)),
+        ("20x", (20, 10)),
+        ("99x5", (10, 5)),
+    ],
+)
+def test_scale_down_never_enlarges(resize, size):
+    result = quantize(noise(20, 40, 3), 4, resize=resize, fit="scale-down")
+    assert (result.width, result.height) == size
+
+
+@pytest.mark.parametrize("resize", [None, "50%"])
+def test_scale_down_needs_a_size(resize):
+    with pytest.raises(OptionError, match="needs a size"):
+        quantize(noise(20, 40, 3), 4, resize=resize, fit="scale-down")

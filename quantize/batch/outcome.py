@@ -16,16 +16,15 @@ if TYPE_CHECKING:
 EXISTS = "the output exists"
 LARGER = "the result is larger than the input"
 EARLIER_OUTPUT = "it is the output of another input"
-# And those to leave one as it is, where it would be replaced.
-OTHER_FORMAT = "its result would be in another format"
 SAME_FILE = "it is the same file as another input"
-IN_USE = "it is the mask or the palette"
-FITS = "it fits already"
-REDUCED = "it is reduced already"
-NOT_SMALLER = "the result is no smaller"
+EXCLUDED = "it matches a pattern to exclude"
 
 _FIGURES = ("width", "height", "frames", "k", "palette", "shares", "mse", "delta_e", "score")
 _COSTS = ("bytes_in", "bytes_out", "seconds")
+
+
+class Skip(Exception):
+    """A file is to be left as it is. The message is the reason."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,9 @@ class Outcome:
     previews: Previews | None = field(default=None, repr=False)  # For the report.
 
     @classmethod
-    def failure(cls, path: Path, error: Exception) -> Outcome:
+    def of_exception(cls, path: Path, error: Exception) -> Outcome:
+        if isinstance(error, Skip):
+            return cls(path, skipped=str(error))
         if isinstance(error, QuantizeError):
             return cls(path, error=str(error))
         if isinstance(error, MemoryError):

@@ -8,14 +8,14 @@ from quantize.batch.outcome import EXISTS, Outcome
 from quantize.batch.planning.inputs import Plan, Task, input_of, is_file, tasks_of
 from quantize.batch.settings import Settings
 from quantize.errors import QuantizeError
-from quantize.formats.files import already_exists, write_file
+from quantize.formats.files import already_exists
 from quantize.options import Options
 from quantize.reports.flags import flags_of
 from quantize.reports.page import Entry, link_to, page_of, read_page
 from quantize.reports.previews import PreviewSizes
 
 # The settings that the page states. The others are plain from its paths, or change no file.
-_SWITCHES = ("animate", "shared_palette", "in_place", "skip_if_larger")
+_SWITCHES = ("animate", "shared_palette", "in_place", "strip", "skip_if_larger")
 
 
 class Report:
@@ -23,7 +23,7 @@ class Report:
 
     def __init__(self, path: Path, plan: Plan, settings: Settings, given: Options) -> None:
         self.preview_sizes = PreviewSizes.for_batch(len(plan))
-        self._path, self._force = path, settings.force
+        self._path, self._settings, self._force = path, settings, settings.force
         self._options = flags_of(given, **{name: getattr(settings, name) for name in _SWITCHES})
         self._known: dict[str, Entry] = {}
         if settings.force or not is_file(path):
@@ -60,7 +60,7 @@ class Report:
                 known = self._known.get(str(outcome.input)) if outcome.skipped == EXISTS else None
                 entries.append((known or _entry(outcome)) | self._link(outcome))
                 yield outcome
-        write_file(self._path, page_of(entries, self._options), force=self._force)
+        self._settings.write(self._path, page_of(entries, self._options), self._force)
 
     def _link(self, outcome: Outcome) -> Entry:
         output = outcome.output

@@ -12,14 +12,14 @@ from quantize.batch.executors.schedule import Progress, run_tasks
 from quantize.batch.executors.workers import Placement, Workers
 from quantize.batch.outcome import Outcome
 from quantize.batch.planning.identity import STREAM
-from quantize.batch.planning.inputs import PathLike, Plan, Task, as_paths, tasks_of
-from quantize.batch.planning.plan import make_plan, output_format
+from quantize.batch.planning.inputs import PathLike, Plan, Task, as_paths, as_patterns, tasks_of
+from quantize.batch.planning.plan import folders_written, make_plan, output_format
 from quantize.batch.planning.safety import option_files
 from quantize.batch.saving import mismatch, outcome_without_work, save
 from quantize.batch.settings import Settings, check_known_colors, named_path, resume_advice
-from quantize.batch.work import Encoded, encode, encode_in_place
+from quantize.batch.work import Encoded, encode
 from quantize.errors import OptionError
-from quantize.formats.files import holds_other, write_file
+from quantize.formats.files import holds_other, remove_temporary_files
 from quantize.jit.threads import interruptible
 from quantize.job import ResolvedOptions, resolve
 from quantize.mapping.recolor import written_palette
@@ -39,10 +39,13 @@ def quantize_files(
     layers: PathLike | None = None,
     report: PathLike | None = None,
     in_place: bool = False,
+    strip: bool = False,
+    dry_run: bool = False,
     force: bool = False,
     skip_existing: bool = False,
     skip_if_larger: bool = False,
     recursive: bool = False,
+    exclude: str | Iterable[str] | None = None,
     shared_palette: bool = False,
     animate: bool = False,
     scheduler: str | None = None,
@@ -73,16 +76,21 @@ def quantize_files(
         outline=named_path("outline", given.outline_file),
         report=named_path("report", report),
         in_place=in_place,
+        strip=strip,
+        dry_run=dry_run,
         force=force,
         skip_existing=skip_existing,
         skip_if_larger=skip_if_larger,
         recursive=recursive,
+        exclude=as_patterns(exclude),
         shared_palette=shared_palette,
         animate=animate,
         measure=measure,
     )
     given = replace(given, format=output_format(inputs, settings, given))
     settings.check(given)
+    if in_place and given.resize is not None and given.fit != "cover":
+        given = replace(given, fit="scale-down")
     placement = Placement(given.jobs, executor, scheduler, processes)
     options = interruptible(partial(resolve, given))
     if settings.save_palette:
@@ -106,6 +114,9 @@ def _run(
     report: Report | None,
 ) -> Generator[Outcome, None, None]:
     advice = resume_advice(settings.force, settings.skip_existing, settings.in_place)
+    if not settings.dry_run:
+        for folder in folders_written(plan, settings):
+            remove_temporary_files(folder)
     with placement.open(tasks_of(plan), advice) as workers:
         if settings.shared_palette:
             options, plan = _share_palette(plan, settings, options, workers, progress)
@@ -116,9 +127,11 @@ def _run(
 
         plan = [settled(item) if isinstance(item, Task) else item for item in plan]
         sizes = report.preview_sizes if report else None
-        work = partial(
-            encode_in_place if settings.in_place else encode, options, settings.measure, sizes
-        )
+        work = partial(encode, options, settings.measure, sizes)
+        if settings.in_place:
+            from quantize.batch.in_place.work import encode_in_place
+
+            work = partial(encode_in_place, options, settings.strip, settings.measure, sizes)
         with closing(run_tasks(work, tasks_of(plan), workers, "quantize", progress)) as results:
             yield from _saved_in_order(plan, results, settings)
 
@@ -155,7 +168,7 @@ def _share_palette(
         data = written.encode(file.suffix)
         if settings.skip_existing and holds_other(file, data):
             raise mismatch(file)
-        write_file(file, data, force=settings.force)
+        settings.write(file, data, settings.force)
     return options, plan
 
 

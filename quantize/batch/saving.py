@@ -5,16 +5,18 @@ that comes from another result.
 """
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from quantize.batch.outcome import EXISTS, LARGER, Outcome
+from quantize.batch.in_place.planning import check_replaceable
+from quantize.batch.outcome import EXISTS, LARGER, Outcome, Skip
 from quantize.batch.planning.identity import STREAM
 from quantize.batch.planning.inputs import Task, is_file, is_folder
 from quantize.batch.settings import Settings
 from quantize.batch.work import Encoded
 from quantize.errors import QuantizeError
 from quantize.formats.files import already_exists, holds_other, write_file
-from quantize.formats.layers import stale_layers, write_layers
+from quantize.formats.layers import refuse_other_layers, stale_layers, write_layers
 
 
 def outcome_without_work(task: Task, settings: Settings, needs_figures: bool) -> Outcome | None:
@@ -36,8 +38,8 @@ def outcome_without_work(task: Task, settings: Settings, needs_figures: bool) ->
 def save(task: Task, encoded: Encoded, settings: Settings) -> Outcome:
     try:
         return _save(task, encoded, settings)
-    except (QuantizeError, OSError) as error:
-        return Outcome.failure(task.path, error)
+    except (QuantizeError, OSError, Skip) as error:
+        return Outcome.of_exception(task.path, error)
 
 
 def mismatch(path: Path) -> QuantizeError:
@@ -49,6 +51,8 @@ def mismatch(path: Path) -> QuantizeError:
 
 def _save(task: Task, encoded: Encoded, settings: Settings) -> Outcome:
     outcome = encoded.outcome
+    if settings.in_place:
+        check_replaceable(task)
     if settings.keeps(task.output):
         outcome = replace(outcome, skipped=EXISTS)
     elif settings.skip_if_larger and len(encoded.image) > task.size:
@@ -56,7 +60,7 @@ def _save(task: Task, encoded: Encoded, settings: Settings) -> Outcome:
 
     files = dict(encoded.extras)
     if task.output == STREAM:
-        outcome = replace(outcome, data=encoded.image)
+        outcome = replace(outcome, data=None if settings.dry_run else encoded.image)
     else:
         files[task.output] = encoded.image  # Last, so that an image stands for a finished set.
 
@@ -68,15 +72,22 @@ def _save(task: Task, encoded: Encoded, settings: Settings) -> Outcome:
             return Outcome(task.path, task.output, skipped=EXISTS)
         if not missing:
             return outcome
-    elif encoded.extras or task.layers_folder:
+    elif encoded.extras or task.layers_folder or settings.dry_run:
         for path, data in reversed(files.items()):
             if not settings.replaces(path, task) and holds_other(path, data):
                 raise already_exists(path)
 
+    if settings.dry_run:
+        if task.layers_folder and not settings.force:
+            refuse_other_layers(task.layers_folder, encoded.layers)
+        return outcome
     if task.layers_folder:
         write_layers(task.layers_folder, encoded.layers, force=settings.force)
     for path, data in files.items():
-        write_file(path, data, force=settings.replaces(path, task))
+        if settings.in_place and path == task.output:
+            write_file(path, data, force=True, last_check=partial(check_replaceable, task))
+        else:
+            write_file(path, data, force=settings.force)
     return outcome
 
 

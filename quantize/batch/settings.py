@@ -7,6 +7,7 @@ from quantize.batch.executors.workers import RUN_AGAIN
 from quantize.batch.planning.identity import is_standard_output
 from quantize.batch.planning.inputs import PathLike, Task, is_file
 from quantize.errors import OptionError, QuantizeError
+from quantize.formats.files import already_exists, holds_other, write_file
 from quantize.job import ResolvedOptions
 from quantize.options import Options
 from quantize.palette import Palette, check_palette_path
@@ -52,10 +53,13 @@ class Settings:
     outline: Path | None = None
     report: Path | None = None
     in_place: bool = False
+    strip: bool = False
+    dry_run: bool = False
     force: bool = False
     skip_existing: bool = False
     skip_if_larger: bool = False
     recursive: bool = False
+    exclude: tuple[str, ...] = ()
     shared_palette: bool = False
     animate: bool = False
     measure: bool = True
@@ -67,6 +71,9 @@ class Settings:
             "output is empty; give a file, a folder or -": self.output == "",
             "in-place writes over the inputs; leave out the output": (
                 self.in_place and self.output is not None
+            ),
+            "strip is for in-place, as no other output keeps text or comments; leave it out": (
+                self.strip and not self.in_place
             ),
             "in-place replaces the files that skip-existing keeps; give one of them": (
                 self.in_place and self.skip_existing
@@ -116,6 +123,13 @@ class Settings:
     def replaces(self, path: Path, task: Task) -> bool:
         """Whether other contents at `path`, one of the task's files, may be written over."""
         return self.force or (self.in_place and path == task.output)
+
+    def write(self, path: Path, data: bytes, force: bool) -> None:
+        """Write a file. A dry run only refuses the file that a real one would refuse."""
+        if not self.dry_run:
+            write_file(path, data, force=force)
+        elif not force and holds_other(path, data):
+            raise already_exists(path)
 
     def keeps(self, path: Path) -> bool:
         """Whether `path` counts as finished, and is left as it is."""

@@ -17,11 +17,13 @@ from quantize.batch.planning.inputs import (
     Scanner,
     Task,
     as_paths,
+    as_patterns,
     input_of,
     tasks_of,
 )
 from quantize.batch.planning.safety import Protected, Write, check_writes, option_files
 from quantize.batch.settings import check_known_colors
+from quantize.errors import OptionError
 from quantize.fitting.merging import MergedHistogram
 from quantize.jit.threads import interruptible
 from quantize.job import ResolvedOptions, resolve
@@ -58,6 +60,7 @@ def palette_of_files(
     inputs: Iterable[PathLike],
     given: Options,
     recursive: bool,
+    exclude: Iterable[str] | None,
     scheduler: str | None,
     progress: Progress | None,
     output: Path | None,
@@ -67,7 +70,10 @@ def palette_of_files(
     protected = option_files(given)
     # No image is written, so no format's limits apply. PNG has none.
     options = interruptible(partial(resolve, replace(given, format="png")))
-    plan = list(Scanner(recursive, extras_in(output)).find(as_paths(inputs), options))
+    scanner = Scanner(recursive, extras_in(output), exclude=as_patterns(exclude))
+    plan = list(scanner.find(as_paths(inputs), options))
+    if all(isinstance(item, Outcome) and item.skipped for item in plan):
+        raise OptionError("every input is excluded, so there are no colors to list; exclude less")
     if output:
         check_known_colors(options, output)
         protected += [Protected(input_of(item)) for item in plan]
@@ -77,7 +83,7 @@ def palette_of_files(
             plan, options, workers, progress, with_clear=False, ignore_background=ignore_background
         )
     written = palette and written_palette(palette.rgba, options, palette.shares)
-    return written, [item for item in plan if isinstance(item, Outcome)]
+    return written, [item for item in plan if isinstance(item, Outcome) and item.error]
 
 
 def _survey(

@@ -35,8 +35,8 @@ _REDUCE = Command(
         "Fit": p.FIT,
         "Look": [*p.SIZE, *p.LOOK],
         "Animation": [p.ANIMATE, *p.TIMING],
-        "Output": [p.OUTPUT, p.IN_PLACE, p.FORMAT, *p.EXTRAS, p.FORCE, *p.SKIPS],
-        "Batch": [p.RECURSIVE, p.SHARED_PALETTE, p.JOBS, p.SCHEDULER],
+        "Output": [p.OUTPUT, p.IN_PLACE, p.STRIP, p.FORMAT, *p.EXTRAS, p.FORCE, *p.SKIPS],
+        "Batch": [*p.SCAN, p.DRY_RUN, p.SHARED_PALETTE, p.JOBS, p.SCHEDULER],
         "Other": [*p.OTHER, p.VERSION],
     },
 )
@@ -56,7 +56,7 @@ _PALETTE = Command(
         "Fit": [p.IGNORE_BACKGROUND, *p.FIT, *p.SIZE],
         "Animation": p.TIMING,
         "Output": [p.PALETTE_OUTPUT, p.FORCE],
-        "Batch": [p.RECURSIVE, p.JOBS, p.SCHEDULER],
+        "Batch": [*p.SCAN, p.JOBS, p.SCHEDULER],
         "Other": p.OTHER,
     },
 )

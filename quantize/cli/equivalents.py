@@ -31,8 +31,8 @@ ADVICE = {
     "-O --optimize -layers": "leave it out, as files are always optimized; for smaller ones, "
     "use --quality",
     "-U --unoptimize -coalesce": "leave it out, as frames are always read whole",
-    "--strip -strip --no-comments --no-names --no-extensions": "leave it out, as all metadata "
-    "but the DPI is dropped",
+    "-strip --no-comments --no-names --no-extensions": "leave it out, as a new file has no "
+    "metadata but the DPI; with --in-place, use --strip",
     "-auto-orient": "leave it out, as images are always turned upright",
     "-W --width --resize-width": "use --resize with a width, as in --resize 480x",
     "-H --height --resize-height": "use --resize with a height, as in --resize x270",

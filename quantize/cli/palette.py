@@ -19,6 +19,7 @@ def run(
     output: str | None,
     force: bool,
     recursive: bool,
+    exclude: list[str] | None,
     scheduler: str | None,
     ignore_background: bool,
     json: bool,
@@ -30,7 +31,7 @@ def run(
         check_palette_path(file)
     with showing_progress(quiet) as bar:
         palette, failures = palette_of_files(
-            inputs, options, recursive, scheduler, bar, file, ignore_background
+            inputs, options, recursive, exclude, scheduler, bar, file, ignore_background
         )
     for failure in failures:
         complain(f"{failure.input}: {failure.error}")

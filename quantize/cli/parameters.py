@@ -86,7 +86,8 @@ IGNORE_BACKGROUND = Parameter("--ignore-background", bool,
 SIZE = [
     Parameter("--resize WxH|Wx|xH|N%", str, "Scale the image before anything else."),
     Parameter("--fit HOW", str,
-        "inside keeps the whole image within WxH; cover crops to exactly that.  [default: inside]"),
+        "inside keeps the whole image within WxH; scale-down does so without ever enlarging; "
+        "cover crops to exactly that.  [default: inside]"),
 ]
 
 ANIMATE = Parameter("--animate", bool,
@@ -127,6 +128,8 @@ EXTRAS = [
 ]
 IN_PLACE = Parameter("--in-place", bool,
     "Replace each input by its result, if that is smaller and of the same format.")
+STRIP = Parameter("--strip", bool, "With --in-place, drop text chunks and comments too.")
+DRY_RUN = Parameter("--dry-run", bool, "Do the work and report it, but write nothing.")
 FORCE = Parameter("-f --force", bool, "Replace files that exist.")
 SKIPS = [
     Parameter("--skip-existing", bool,
@@ -134,7 +137,11 @@ SKIPS = [
     Parameter("--skip-if-larger", bool, "Do not write a result that is larger than its input."),
 ]
 
-RECURSIVE = Parameter("-r --recursive", bool, "Search subfolders too.")
+SCAN = [
+    Parameter("-r --recursive", bool, "Search subfolders too."),
+    Parameter("--exclude GLOB", list[str],
+        "Leave out the files and folders that match, such as 'vendor' or '*.9.png'. Repeatable."),
+]
 SHARED_PALETTE = Parameter("--shared-palette", bool, "Fit one palette to all the inputs.")
 JOBS = Parameter("-j --jobs N", int, "Use at most N threads.  [default: one a core]")
 SCHEDULER = Parameter("--scheduler ADDRESS", str, "Run on this Dask cluster.")

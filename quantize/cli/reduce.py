@@ -10,7 +10,7 @@ from shutil import get_terminal_size
 from typing import Any, TextIO
 
 from quantize.batch.outcome import Outcome
-from quantize.batch.planning.identity import are_joined, is_standard_output, leads_to
+from quantize.batch.planning.identity import STREAM, are_joined, is_standard_output, leads_to
 from quantize.batch.planning.inputs import as_paths
 from quantize.batch.planning.plan import format_for, is_many
 from quantize.batch.runner import quantize_files
@@ -30,6 +30,8 @@ from quantize.cli.terminal import (
     swatch,
 )
 from quantize.errors import OptionError
+from quantize.formats.write.writing import FORMATS
+from quantize.options import FormatName
 
 # A palette with more colors is shown without hex values, which would fill the screen.
 MAX_LABELED_SWATCHES = 32
@@ -41,13 +43,14 @@ def run(inputs: list[str], output: str | None, json: bool, quiet: bool, **keywor
     many = is_many(as_paths(inputs), keywords["animate"])
     streams_image = inputs == ["-"] if output is None else is_standard_output(output)
     streams_image &= not keywords["in_place"]  # The library refuses that, with the right reason.
+    if streams_image and output:  # It may be another name for standard output, such as a link.
+        keywords["format"] = format_for(Path(output), keywords["format"])
+        output = "-"
+    streams_image &= not keywords["dry_run"]
     if streams_image and json:
         raise OptionError("--json and the image cannot share standard output; add -o FILE")
     if streams_image and sys.stdout.isatty():
         raise OptionError("an image would garble the terminal; redirect it, or add -o FILE")
-    if streams_image and output:  # It may be another name for standard output, such as a link.
-        keywords["format"] = format_for(Path(output), keywords["format"])
-        output = "-"
     # Where the image goes to the stream of the messages, as after 2>&1, only errors are printed.
     if streams_image:
         quiet |= are_joined(sys.stdout, sys.stderr)
@@ -59,7 +62,7 @@ def run(inputs: list[str], output: str | None, json: bool, quiet: bool, **keywor
     omits_lines = many if screen.isatty() else streams_image
     lists_files = not (quiet or json or omits_lines)
     measure = json or (lists_files and screen.isatty())  # Measuring the error takes time.
-    tally = _Tally()
+    tally = _Tally(keywords["format"])
     with showing_progress(quiet) as bar:
         outcomes = quantize_files(
             inputs, output, processes=True, measure=measure, progress=bar, **keywords
@@ -82,7 +85,7 @@ def run(inputs: list[str], output: str | None, json: bool, quiet: bool, **keywor
                             bar.erase()
                         print_json(outcome.to_dict())
         except KeyboardInterrupt:
-            if many and not quiet:
+            if many and not quiet and not keywords["dry_run"]:
                 flags = (keywords[name] for name in ("force", "skip_existing", "in_place"))
                 say(f"Interrupted; {resume_advice(*flags)}")
             raise
@@ -92,13 +95,16 @@ def run(inputs: list[str], output: str | None, json: bool, quiet: bool, **keywor
     if not quiet and tally.grown:
         subject = f"{counted(tally.grown, 'file')} grew" if many else "The file grew"
         say(styled(f"{subject}; --skip-if-larger leaves such results out", YELLOW, sys.stderr))
+    if not quiet and keywords["dry_run"]:
+        say("This was a dry run, so nothing was written")
     return not tally.statuses["failed"]
 
 
 class _Tally:
     """The totals for the summary line."""
 
-    def __init__(self) -> None:
+    def __init__(self, format: FormatName | None) -> None:
+        self.format = format
         self.statuses: Counter[str] = Counter()
         self.before = self.after = self.grown = 0
         self.folders: set[tuple[str, ...]] = set()
@@ -110,11 +116,15 @@ class _Tally:
             self.folders.add(outcome.output.parts[:-1])
             self.before += outcome.bytes_in
             self.after += outcome.bytes_out
-            # A GIF is expected to be larger than the video that it was made of.
-            is_converted = (
-                outcome.frames or 1
-            ) > 1 and outcome.input.suffix != outcome.output.suffix
-            self.grown += outcome.bytes_out > outcome.bytes_in and not is_converted
+            self.grown += outcome.bytes_out > outcome.bytes_in and not self._may_grow(outcome)
+
+    def _may_grow(self, outcome: Outcome) -> bool:
+        """Nobody makes an SVG, a BMP or the GIF of a video in order to save bytes."""
+        assert outcome.output
+        format = format_for(outcome.output, self.format)
+        if format and not FORMATS[format].compresses:
+            return True
+        return (outcome.frames or 1) > 1 and outcome.input.suffix != outcome.output.suffix
 
     def summary(self) -> str:
         counts = [f"{self.statuses[name]:,} {name}" for name in ("done", "skipped", "failed")]
@@ -137,7 +147,8 @@ def _show(outcome: Outcome, screen: TextIO) -> None:
     if outcome.skipped:
         title = f"{printable(outcome.input)} skipped: {outcome.skipped}"
     else:
-        title = styled("stdout" if outcome.data else printable(outcome.output), BOLD, screen)
+        name = "stdout" if outcome.output == STREAM else printable(outcome.output)
+        title = styled(name, BOLD, screen)
         if outcome.palette and has_color(screen):
             print(_swatches(outcome.palette.hex), file=screen)
     print(title, *figures, sep="  ", file=screen, flush=True)

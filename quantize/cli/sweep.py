@@ -50,7 +50,7 @@ def run(
     except OptionError:
         raise
     except (QuantizeError, OSError, MemoryError) as error:
-        failure = Outcome.failure(path, error)
+        failure = Outcome.of_exception(path, error)
         complain(f"{input}: {failure.error}")
         if json:
             print_json(failure.to_dict())

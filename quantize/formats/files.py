@@ -1,8 +1,9 @@
 """Write a file whole or not at all."""
 
 import os
+import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -13,11 +14,22 @@ PERMISSION_BITS = 0o777
 # The longest chain of symbolic links that Linux follows.
 MAX_LINKS = 40
 
+_TEMPORARY_NAME = r"\.quantize-[0-9a-f]{16}\.tmp"
 
-def write_file(path: str | os.PathLike[str], data: bytes, *, force: bool) -> None:
-    """Put `data` at `path`. Other contents there are replaced only with `force`."""
+
+def write_file(
+    path: str | os.PathLike[str],
+    data: bytes,
+    *,
+    force: bool,
+    last_check: Callable[[], None] = lambda: None,
+) -> None:
+    """Put `data` at `path`. Other contents there are replaced only with `force`.
+
+    `last_check` is called just before the new file takes the name, and may raise to prevent that.
+    """
     with _explaining(path):
-        _write(Path(path), data, force)
+        _write(Path(path), data, force, last_check)
 
 
 def remove_file(path: Path) -> None:
@@ -40,6 +52,15 @@ def temporary_name() -> str:
     return f".quantize-{os.urandom(8).hex()}.tmp"
 
 
+def remove_temporary_files(folder: Path) -> None:
+    """Remove what killed runs left. A live run whose file is taken writes it again."""
+    with suppress(OSError, ValueError):
+        for name in os.listdir(folder):  # noqa: PTH208 (most names need no Path)
+            if re.fullmatch(_TEMPORARY_NAME, name):
+                with suppress(OSError):
+                    (folder / name).unlink()
+
+
 @contextmanager
 def _explaining(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
@@ -53,7 +74,7 @@ def _explaining(path: str | os.PathLike[str]) -> Iterator[None]:
         ) from error
 
 
-def _write(path: Path, data: bytes, force: bool) -> None:
+def _write(path: Path, data: bytes, force: bool, last_check: Callable[[], None]) -> None:
     if not path.parent.exists():
         path = Path(os.path.realpath(path))  # The folder may be a link to one not yet made.
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -72,23 +93,40 @@ def _write(path: Path, data: bytes, force: bool) -> None:
         if _holds(path, data):
             return
     if path.is_symlink():  # Write through the link and leave it in place.
-        _write(Path(os.path.realpath(path)), data, force)
+        _write(Path(os.path.realpath(path)), data, force, last_check)
         return
 
     temporary = path.with_name(temporary_name())
     try:
         with temporary.open("xb") as file:
             if old is not None:
+                _copy_attributes(path, file.fileno())
                 _copy_access(old, file.fileno())
             file.write(data)
-        if force:
-            temporary.replace(path)
-        else:
-            _claim(temporary, path, data)
+            if old is not None:  # Otherwise a power cut could leave neither version.
+                file.flush()
+                os.fsync(file.fileno())
+        last_check()
+        if not _rename(temporary, path, data, force):
+            _write(path, data, force, last_check)
     except BaseException:  # Not `finally`, whose own first lines Ctrl-C could cut short.
         with suppress(OSError):
             temporary.unlink()
         raise
+
+
+def _rename(temporary: Path, path: Path, data: bytes, force: bool) -> bool:
+    """False if the temporary file is gone, because another run took it for a leftover."""
+    try:
+        if force:
+            temporary.replace(path)
+        else:
+            _claim(temporary, path, data)
+    except FileNotFoundError:
+        if temporary.exists():
+            raise
+        return False
+    return True
 
 
 def _descriptor(path: Path) -> int | None:
@@ -100,6 +138,16 @@ def _descriptor(path: Path) -> int | None:
             break
         path = path.parent / path.readlink()
     return None
+
+
+def _copy_attributes(path: Path, descriptor: int) -> None:
+    """Give a replacement the old file's extended attributes, which include its ACL."""
+    if not hasattr(os, "listxattr"):  # Python has these calls on Linux only.
+        return
+    with suppress(OSError):  # The file system may have none.
+        for name in os.listxattr(path):
+            with suppress(OSError):  # Some may be set only by root.
+                os.setxattr(descriptor, name, os.getxattr(path, name))
 
 
 def _copy_access(old: os.stat_result, descriptor: int) -> None:

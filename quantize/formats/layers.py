@@ -54,18 +54,23 @@ def stale_layers(folder: Path, names: Collection[str]) -> list[Path]:
     return [path for path in named_like_layers(folder) if path.name not in names and is_layer(path)]
 
 
+def refuse_other_layers(folder: Path, layers: Mapping[str, bytes]) -> None:
+    """Raise if writing these layers would replace or remove anything."""
+    if stale_layers(folder, layers):
+        raise QuantizeError(
+            f"{folder} holds the layers of another design; "
+            "use --force to replace them, or give another folder"
+        )
+    for name, data in layers.items():
+        if holds_other(folder / name, data):
+            raise already_exists(folder / name)
+
+
 def write_layers(folder: Path, layers: Mapping[str, bytes], *, force: bool) -> None:
     """Leave just this design's layers in `folder`. Those of another are removed with `force`."""
     stale = stale_layers(folder, layers)
     if not force:
-        if stale:
-            raise QuantizeError(
-                f"{folder} holds the layers of another design; "
-                "use --force to replace them, or give another folder"
-            )
-        for name, data in layers.items():
-            if holds_other(folder / name, data):
-                raise already_exists(folder / name)
+        refuse_other_layers(folder, layers)
     for name, data in layers.items():
         write_file(folder / name, data, force=force)
     for path in stale:

@@ -67,7 +67,7 @@ def _attempt(work: Callable[[Task, int], T], task: Task, threads: int) -> T | Ou
         with limit(threads):
             return work(task, threads)
     except Exception as error:  # Whatever is wrong with one file, the others go on.
-        return Outcome.failure(task.path, error)
+        return Outcome.of_exception(task.path, error)
 
 
 def _attempt_group(work: Callable[[Task, int], T], group: _Group) -> list[T | Outcome]:
@@ -103,7 +103,9 @@ def _run_on(
                 error = future.exception()
                 if isinstance(error, Exception) and not isinstance(error, BrokenExecutor):
                     # These files crashed their worker. A cluster has others for the rest.
-                    results += [(task, Outcome.failure(task.path, error)) for task in group.tasks]
+                    results += [
+                        (task, Outcome.of_exception(task.path, error)) for task in group.tasks
+                    ]
                 else:
                     results += zip(group.tasks, future.result(), strict=True)
             if running and not results and workers.check:

@@ -5,9 +5,10 @@ import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from quantize.batch.outcome import Outcome
+from quantize.batch.outcome import EXCLUDED, Outcome
 from quantize.batch.planning.identity import STREAM, FileId, id_of
 from quantize.errors import OptionError, QuantizeError
 from quantize.formats.read.opening import OpenFile, drained
@@ -33,7 +34,8 @@ class Task:
     pixels: int  # Over all frames, at the larger of its sizes if it is resized.
     source_format: FormatName | None
     format: FormatName  # Of the output.
-    changes_size: bool = False  # Whether `resize` gives it another size than it has.
+    shrinks: bool = False  # Whether `resize` scales it down or crops it.
+    digest: bytes | None = None  # Of the file as it was planned, if it is to be replaced in place.
     frames: tuple[Path, ...] = ()  # The files that are joined, as the user spelled them.
     output: Path = STREAM
     palette_file: Path | None = None
@@ -65,6 +67,15 @@ def as_paths(inputs: PathLike | Iterable[PathLike], repeats: bool = False) -> li
     if STREAM in paths and len(paths) > 1:
         raise OptionError("standard input (-) must be the only input")
     return paths
+
+
+def as_patterns(exclude: str | Iterable[str] | None) -> tuple[str, ...]:
+    """One glob or several as a tuple."""
+    given: Iterable[object] = [exclude] if isinstance(exclude, str | os.PathLike) else exclude or ()
+    patterns = tuple(str(it).replace(os.sep, "/").removeprefix("./") for it in given)
+    if "" in patterns:  # Usually an unset shell variable, which was meant to protect some files.
+        raise OptionError("a pattern to exclude is empty; give one such as 'vendor' or '*.9.png'")
+    return patterns
 
 
 def is_folder(path: Path) -> bool:
@@ -108,19 +119,25 @@ def task_for(
         checked(replace(options, format=format))
     sizes = [(header.width, header.height), *([geometry.source_size] if geometry else [])]
     pixels = max(width * height for width, height in sizes) * header.frames
-    changes_size = len(set(sizes)) > 1
-    return Task(path, folder, source, size, pixels, header.source_format, format, changes_size)
+    shrinks = geometry is not None and geometry.shrinks
+    return Task(path, folder, source, size, pixels, header.source_format, format, shrinks)
 
 
 class Scanner:
-    """Finds the inputs. In a folder, it leaves out `output_folders` and whatever `is_extra`."""
+    """Finds the inputs. In a folder, it leaves out `output_folders` and whatever `is_extra`.
+
+    The globs in `exclude` also apply to named inputs, which a shell's wildcard may have brought in.
+    """
 
     def __init__(
         self,
         recursive: bool,
         is_extra: Callable[[Path], bool],
         output_folders: Iterable[Path] = (),
+        exclude: Iterable[str] = (),
     ) -> None:
+        # In fnmatch, * also matches slashes. So "**/" differs only in that it may match nothing.
+        self._patterns = {form for it in exclude for form in (it, it.replace("**/", ""))}
         self._recursive, self._is_extra = recursive, is_extra
         self._output_folders = {
             id_of(path, path.stat()) for path in output_folders if is_folder(path)
@@ -135,16 +152,20 @@ class Scanner:
     def files(self, paths: Iterable[Path]) -> Iterator[tuple[Path | Outcome, Path | None]]:
         """Each file under `paths` or a failure to find some, with the input folder it lies in."""
         advice = "check the path" if self._recursive else "add --recursive to search its subfolders"
+        advice += ", exclude less" * bool(self._patterns)
         for path in paths:
+            if self._is_excluded(path, path.parent):
+                yield Outcome(path, skipped=EXCLUDED), None
+                continue
             if not is_folder(path):
                 yield path, None
                 continue
-            found = list(self._walk(path, path.resolve(), set()))
+            found = list(self._walk(path, path, set()))
             if not found:
                 problem = QuantizeError(
                     f"no images in this folder; {advice}, or name videos one by one"
                 )
-                found.append(Outcome.failure(path, problem))
+                found.append(Outcome.of_exception(path, problem))
             for item in found:
                 yield item, path
 
@@ -152,26 +173,35 @@ class Scanner:
         """The images that `find` would have taken, had they not been in an output folder."""
         plain = Scanner(self._recursive, self._is_extra)
         for folder in sorted(self._left_out):
-            found = plain._walk(folder, folder.resolve(), set())
+            found = plain._walk(folder, folder, set())
             yield from (item for item in found if isinstance(item, Path))
 
+    def _is_excluded(self, path: Path, root: Path) -> bool:
+        """Whether a glob matches its name, its path from `root`, or its path as it is spelled."""
+        if not self._patterns or not path.name:
+            return False
+        names = {path.name, path.relative_to(root).as_posix(), path.as_posix()}
+        if is_folder(path):
+            names |= {f"{name}/" for name in names}
+        return any(fnmatchcase(name, pattern) for name in names for pattern in self._patterns)
+
     def _walk(self, folder: Path, root: Path, entered: set[FileId]) -> Iterator[Path | Outcome]:
-        """The images in `folder`, which lies in the input folder whose real path is `root`."""
+        """The images in `folder`, which lies in the input folder `root`."""
         try:
             entered.add(id_of(folder, folder.stat()))  # Entering each once ends loops of links.
             children = sorted(folder.iterdir(), key=lambda path: path.name)
         except OSError as error:
-            yield Outcome.failure(folder, error)
+            yield Outcome.of_exception(folder, error)
             return
         for path in children:
-            if path.name.startswith("."):
+            if path.name.startswith(".") or self._is_excluded(path, root):
                 continue
             named_as_image = path.suffix.lower() in IMAGE_EXTENSIONS
             try:
                 status = path.stat()
             except OSError as error:  # A link to nothing, or to itself.
                 if named_as_image:
-                    yield Outcome.failure(path, error)
+                    yield Outcome.of_exception(path, error)
                 continue
             if stat.S_ISREG(status.st_mode):
                 if named_as_image and not self._is_extra(path):
@@ -191,10 +221,10 @@ def _open(path: Path, folder: Path | None, options: ResolvedOptions) -> Task | O
     except Exception as error:  # Whatever is wrong with one file, the others go on.
         if isinstance(error, OptionError) and folder is None:  # Unless it was asked for by name.
             raise OptionError(f"{path}: {error}") from None
-        return Outcome.failure(path, error)
+        return Outcome.of_exception(path, error)
 
 
 def _links_back(folder: Path, root: Path) -> bool:
     """Whether this is a link to a folder inside `root`, which is scanned anyway, or above it."""
-    real = folder.resolve()
+    real, root = folder.resolve(), root.resolve()
     return folder.is_symlink() and (real.is_relative_to(root) or root.is_relative_to(real))

@@ -49,7 +49,10 @@ def joined(
     frames = []
     for item, folder in scanner.files(paths):
         if isinstance(item, Outcome):
-            return [item]
+            if item.error:
+                return [item]
+            plan.append(item)
+            continue
         is_output = file_id(item) == file_id(output)
         # Such a file is most likely an earlier result. Any other that was named is an error.
         if (folder or (is_output and has_default_name)) and _is_animated(item, options):
@@ -59,13 +62,15 @@ def joined(
     frames.sort(key=natural_key)
     name = min(paths, key=natural_key)
     if not frames:
-        return [Outcome.failure(name, QuantizeError("no still images to join; check the path"))]
+        return [
+            Outcome.of_exception(name, QuantizeError("no still images to join; check the path"))
+        ]
     sources, size = [], 0
     for frame in frames:
         try:
             source, length = read_source(frame)
         except OSError as error:
-            return [Outcome.failure(frame, error)]
+            return [Outcome.of_exception(frame, error)]
         sources.append(source)
         size += length
     try:
@@ -75,7 +80,7 @@ def joined(
     except OptionError as error:
         raise OptionError(f"{name}: {error}") from None
     except QuantizeError as error:
-        return [Outcome.failure(name, error)]
+        return [Outcome.of_exception(name, error)]
     return [*plan, replace(task, frames=tuple(frames), output=output)]
 
 

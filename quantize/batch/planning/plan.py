@@ -10,7 +10,6 @@ from pathlib import Path
 from quantize.batch.outcome import EARLIER_OUTPUT, SAME_FILE, Outcome
 from quantize.batch.planning.earlier import extras_in, looks_quantized
 from quantize.batch.planning.identity import STREAM, Location, Locator
-from quantize.batch.planning.in_place import onto_themselves
 from quantize.batch.planning.inputs import (
     Plan,
     Scanner,
@@ -77,14 +76,17 @@ def make_plan(
     swatches = settings.save_palette
     if swatches and not settings.shared_palette and is_many(paths, settings.animate):
         swatches = _folder_for(swatches)
-    scanner = Scanner(settings.recursive, extras_in(swatches, settings.layers), folders.values())
+    is_extra = extras_in(swatches, settings.layers)
+    scanner = Scanner(settings.recursive, is_extra, folders.values(), settings.exclude)
     if settings.animate and is_stills(paths, options):
         name, format = namesake(paths), options.format or default_format(None, 1, is_footage=True)
         default = name.with_name(f"{name.name}-{tag}.{format}")
         output = (file or given / f"{name.name}.{format}") if given else default
         plan = joined(paths, scanner, options, output, has_default_name=given is None)
     elif settings.in_place:
-        plan = list(onto_themselves(list(scanner.find(paths, options)), options, option_files))
+        from quantize.batch.in_place.planning import plan_replacements
+
+        plan = plan_replacements(scanner.find(paths, options), options, option_files)
     else:
         found = scanner.find(paths, options)
         plan = [replace(it, output=output_of(it)) if isinstance(it, Task) else it for it in found]
@@ -106,6 +108,17 @@ def make_plan(
         protected += [Protected(path, role, is_output) for path in scanner.images_left_out()]
     check_writes(list(_writes(plan, settings)), protected + option_files)
     return plan
+
+
+def folders_written(plan: Plan, settings: Settings) -> set[Path]:
+    """The folders in which an earlier run of this plan may have left a temporary file."""
+    files = [
+        write.path / "layer" if write.is_layers else write.path
+        for write in _writes(plan, settings)
+        if write.path != STREAM
+    ]
+    real_path = Locator().real_path
+    return {Path(real_path(file)).parent for file in files}
 
 
 def _output_file(paths: list[Path], settings: Settings) -> Path | None:

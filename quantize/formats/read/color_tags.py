@@ -6,13 +6,16 @@ The modules that convert are imported late: most files have no color tags.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from quantize.color.pixels import Colors, bands
+
+if TYPE_CHECKING:
+    from quantize.color.encodings import Encoding
 
 
 @dataclass(frozen=True)
@@ -45,19 +48,28 @@ class ColorTags:
             Image.getmodebase(image.mode) == "L",
         )
 
-    def to_srgb(self, frame: Colors, deep: NDArray[np.uint16] | None = None) -> None:
-        """Convert `frame` in place. `deep` is the same frame at 16 bits, if the file has that."""
-        if not (self.code_points or self.profile or self.gamma or self.chromaticities):
-            return
+    @property
+    def is_empty(self) -> bool:
+        return not (self.code_points or self.profile or self.gamma or self.chromaticities)
+
+    def meaning(self, frame: Colors) -> tuple[bytes | None, Encoding | None]:
+        """The profile that applies, if any, and the curves and matrix, unless it needs tables."""
         from quantize.color import encodings
         from quantize.formats.read import profiles
 
         profile = None if encodings.are_known(self.code_points) else self._usable_profile(frame)
         if profile:
-            encoding = profiles.encoding_of(profile)
-        else:
-            chromaticities = None if self.is_gray else self.chromaticities
-            encoding = encodings.from_tags(self.code_points, self.gamma, chromaticities)
+            return profile, profiles.encoding_of(profile)
+        chromaticities = None if self.is_gray else self.chromaticities
+        return None, encodings.from_tags(self.code_points, self.gamma, chromaticities)
+
+    def to_srgb(self, frame: Colors, deep: NDArray[np.uint16] | None = None) -> None:
+        """Convert `frame` in place. `deep` is the same frame at 16 bits, if the file has that."""
+        if self.is_empty:
+            return
+        from quantize.formats.read import profiles
+
+        profile, encoding = self.meaning(frame)
         if encoding and encoding.is_srgb:
             return
         colors = frame[..., :3]

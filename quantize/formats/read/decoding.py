@@ -80,12 +80,7 @@ def decode(image: Image.Image, frame: Colors, tags: ColorTags, *, is_ours: bool)
     """Fill `frame` with sRGB. An image that `is_ours` may be changed; a caller's is only loaded."""
     if is_ours:
         pillow_internals.restore_bmp_palette(image)
-    deep = None
-    if image.mode[0] in "IF":
-        deep = _with_color_key(_deep_gray(image), image)
-    elif is_ours and _has_deep_color(image):
-        deep = _with_color_key(_deep_color(image), image)
-
+    deep = deep_samples(image, is_ours=is_ours)
     if deep is not None:
         copy_samples(deep, frame)
     elif not (is_ours and _decode_in_place(image, frame)):
@@ -93,6 +88,15 @@ def decode(image: Image.Image, frame: Colors, tags: ColorTags, *, is_ours: bool)
         _convert(image, frame, tags.profile)
     if image.mode not in ("CMYK", "LAB"):  # `_convert` has made these sRGB already.
         tags.to_srgb(frame, deep)
+
+
+def deep_samples(image: Image.Image, *, is_ours: bool) -> NDArray[np.uint16] | None:
+    """(height, width, channels) at 16 bits, if the image has over 8 and they can be had."""
+    if image.mode[0] in "IF":
+        return _with_color_key(_deep_gray(image), image)
+    if is_ours and _has_deep_color(image):
+        return _with_color_key(_deep_color(image), image)
+    return None
 
 
 def is_planar(image: Image.Image) -> bool:

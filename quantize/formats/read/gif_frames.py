@@ -10,11 +10,13 @@ from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
+from PIL import Image
 
 from quantize.color.pixels import Colors, bands, words
 from quantize.errors import QuantizeError
 from quantize.formats.picture import GIF_TICK, Details, Header
 from quantize.formats.pillow_internals import decode_lzw
+from quantize.formats.read.color_tags import ColorTags
 from quantize.formats.read.decoding import Disposal, composite
 from quantize.formats.read.signatures import SEVERAL_IMAGES, bytes_at, format_after
 
@@ -44,6 +46,14 @@ class _Frame:
     delay: int
     transparent: int | None
 
+    def image(self) -> Image.Image:
+        height, width = (side.stop - side.start for side in self.box)
+        image = Image.fromarray(decode_lzw(self.data, (width, height), self.interlaced))
+        image.putpalette(self.table)
+        if self.transparent is not None:
+            image.info["transparency"] = self.transparent
+        return image
+
     def draw(self, target: Colors) -> None:
         height, width, _ = target.shape
         if target.size == 0:
@@ -64,6 +74,7 @@ class GifFrames:
         self._position = _SCREEN.size
         self._frames: list[_Frame] = []
         self._plays = 1
+        self.blocks: list[slice] = []  # Where each extension and each frame lies in the file.
         width, height, flags = _SCREEN.unpack_from(self._data)
         self._scan(self._table(flags) or _GRAYS)
         if not self._frames:
@@ -79,6 +90,10 @@ class GifFrames:
     def decode(self, canvases: Iterator[Colors]) -> Generator[Colors, None, None]:
         yield from composite(self._frames, canvases)
 
+    def stored_images(self) -> Iterator[tuple[Image.Image, ColorTags]]:
+        drawn = (it for it in self._frames if all(side.stop > side.start for side in it.box))
+        return ((frame.image(), ColorTags()) for frame in drawn)
+
     def details(self) -> Details:
         if len(self._frames) == 1:
             return Details("gif")
@@ -89,6 +104,7 @@ class GifFrames:
         """Collect the frames. "!" starts an extension, "," starts a frame and ";" ends the file."""
         control = (0, 0, 0)
         while (marker := self._take(1)) not in (b"", b";"):
+            start = self._position - 1
             if marker == b"!":
                 label, blocks = self._take(1), self._blocks()
                 if label == b"\xf9":
@@ -110,6 +126,7 @@ class GifFrames:
                 )
                 self._frames.append(frame)
                 control = (0, 0, 0)
+            self.blocks.append(slice(start, self._position))
         if not marker and control != (0, 0, 0):
             raise EOFError("a frame is missing")
 

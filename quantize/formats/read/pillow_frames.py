@@ -60,6 +60,11 @@ class PillowFrames:
             if not self._file and image.tell() != start:
                 image.seek(start)
 
+    def stored_images(self) -> Iterator[tuple[Image.Image, ColorTags]]:
+        for number in self._numbers:
+            self._image.seek(number)
+            yield self._image, ColorTags.of(self._image)
+
     def details(self) -> Details:
         details = Details(self.header.source_format, dpi_of(self._image))
         if len(self._durations) == 1 or None in self._durations:

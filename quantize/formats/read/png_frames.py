@@ -45,7 +45,7 @@ _COMMENTS = (b"tEXt", b"zTXt", b"iTXt", b"tIME", b"bKGD", b"sBIT")
 _TAGS = (b"iCCP", b"eXIf", b"gAMA", b"cHRM", b"sRGB", b"pHYs")
 
 
-class _Chunk(NamedTuple):
+class Chunk(NamedTuple):
     name: bytes
     start: int  # Of its data.
     size: int
@@ -71,14 +71,17 @@ class _Frame:
     duration: float
     disposal: Disposal
     blends: bool
-    chunks: list[_Chunk] = field(default_factory=list)
+    chunks: list[Chunk] = field(default_factory=list)
 
-    def draw(self, target: Colors) -> None:
+    def image(self) -> Image.Image:
         # An `fdAT` chunk is an `IDAT` chunk with a sequence number in front.
         data = (chunk.data(self.file)[4 if chunk.name == b"fdAT" else 0 :] for chunk in self.chunks)
         still = b"".join([self.header, *(_pack(b"IDAT", part) for part in data), _pack(b"IEND")])
+        return open_png(io.BytesIO(still))
+
+    def draw(self, target: Colors) -> None:
         patch = np.zeros(target.shape, np.uint8)
-        decode(open_png(io.BytesIO(still)), patch, ColorTags(), is_ours=True)
+        decode(self.image(), patch, ColorTags(), is_ours=True)
         if self.blends:
             below = shared_image(np.ascontiguousarray(target))
             patch = np.asarray(Image.alpha_composite(below, shared_image(patch)))
@@ -99,7 +102,7 @@ class PngFrames:
         return orientation_of(self._image)
 
     def decode(self, canvases: Iterator[Colors]) -> Generator[Colors, None, None]:
-        if format_after(self._file, max(chunk.end for chunk in _chunks(self._file))):
+        if format_after(self._file, max(chunk.end for chunk in png_chunks(self._file))):
             raise QuantizeError(SEVERAL_IMAGES)
         tags = ColorTags.of(self._image)
         if self._frames:
@@ -110,6 +113,10 @@ class PngFrames:
             canvas = next(canvases)
             decode(self._image, canvas, tags, is_ours=True)
             yield canvas
+
+    def stored_images(self) -> Iterator[tuple[Image.Image, ColorTags]]:
+        images = (frame.image() for frame in self._frames) if self._frames else [self._image]
+        return ((image, ColorTags.of(self._image)) for image in images)
 
     def details(self) -> Details:
         if len(self._frames) <= 1:
@@ -148,7 +155,7 @@ def _open_unchanged(file: IO[bytes]) -> Image.Image:
 
 def _animation(file: IO[bytes]) -> tuple[list[_Frame], int]:
     """The frames that the file holds, and how often they play."""
-    chunks = list(_chunks(file))
+    chunks = list(png_chunks(file))
     first = {chunk.name: chunk for chunk in reversed(chunks)}
     count, plays = struct.unpack_from(">2I", first[b"acTL"].data(file))
     header = first[b"IHDR"].data(file)
@@ -183,8 +190,10 @@ def _frame(file: IO[bytes], control: bytes, header: bytes, colors: bytes) -> _Fr
 
 def _without_animation(file: IO[bytes], keep_pixels: bool) -> IO[bytes]:
     """A still PNG with the size and all the metadata of an APNG."""
-    metadata = [chunk.whole(file) for chunk in _chunks(file) if chunk.name not in _FRAME_CHUNKS]
-    pixels = [chunk.whole(file) for chunk in _chunks(file) if keep_pixels and chunk.name == b"IDAT"]
+    metadata = [chunk.whole(file) for chunk in png_chunks(file) if chunk.name not in _FRAME_CHUNKS]
+    pixels = [
+        chunk.whole(file) for chunk in png_chunks(file) if keep_pixels and chunk.name == b"IDAT"
+    ]
     return io.BytesIO(b"".join([_SIGNATURE, *metadata, _pack(b"IDAT"), *pixels, _pack(b"IEND")]))
 
 
@@ -196,20 +205,20 @@ def _without(file: IO[bytes], names: tuple[bytes, ...]) -> IO[bytes]:
     return io.BytesIO(b"".join([bytes_at(file, 0, len(_SIGNATURE)), *kept, rest]))
 
 
-def _chunks(file: IO[bytes]) -> Iterator[_Chunk]:
+def png_chunks(file: IO[bytes]) -> Iterator[Chunk]:
     """The chunks up to `IEND`, or up to where the file is cut short or damaged."""
     length, position, name = file.seek(0, io.SEEK_END), len(_SIGNATURE), b""
     while name != b"IEND" and position + _CHUNK_HEAD.size <= length:
         size, name = _CHUNK_HEAD.unpack(bytes_at(file, position, _CHUNK_HEAD.size))
-        chunk = _Chunk(name, position + _CHUNK_HEAD.size, size)
+        chunk = Chunk(name, position + _CHUNK_HEAD.size, size)
         if chunk.start + size > length or not name.isalnum():
             return
         yield chunk
         position = chunk.end
 
 
-def _chunks_before_pixels(file: IO[bytes]) -> Iterator[_Chunk]:
-    return takewhile(lambda chunk: chunk.name != b"IDAT", _chunks(file))
+def _chunks_before_pixels(file: IO[bytes]) -> Iterator[Chunk]:
+    return takewhile(lambda chunk: chunk.name != b"IDAT", png_chunks(file))
 
 
 def _pack(name: bytes, data: bytes = b"") -> bytes:

@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterator
 from typing import IO, Any, cast
 
 import numpy as np
-from PIL import TiffTags
+from PIL import Image, TiffTags
 from PIL.ExifTags import Base as Tag
 
 from quantize.color.pixels import Colors
@@ -78,16 +78,16 @@ class TiffFrames:
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._directories = file, _directories(file)
-        self._pages = _pages(self._directories)
-        self.header = Header(*_upright_size(self._pages[0]), len(self._pages), "tiff")
+        self.pages = _pages(self._directories)
+        self.header = Header(*_upright_size(self.pages[0]), len(self.pages), "tiff")
 
     def decode(self, canvases: Iterator[Colors]) -> Generator[Colors, None, None]:
         # Only a TIFF counts, since a JPEG at that place would be an EXIF thumbnail.
         if format_after(self._file, max(map(_end_of, self._directories))) == "TIFF":
             raise QuantizeError(SEVERAL_IMAGES)
-        for place, page in enumerate(self._pages):
+        for place, page in enumerate(self.pages):
             self.header.check_page(place, _upright_size(page))
-        for page, frame in zip(self._pages, canvases, strict=True):
+        for page, frame in zip(self.pages, canvases, strict=True):
             if page.orientation == 1:
                 self._decode(page, frame)
             else:
@@ -96,14 +96,20 @@ class TiffFrames:
                 turn(stored, page.orientation, frame)
             yield frame
 
+    def stored_images(self) -> Iterator[tuple[Image.Image, ColorTags]]:
+        return ((image, ColorTags.of(image)) for image in map(self._open, self.pages))
+
     def details(self) -> Details:
-        first = self._pages[0]
+        first = self.pages[0]
         return Details("tiff", first.dpi and turned_pair(first.dpi, first.orientation))
+
+    def _open(self, page: Directory) -> Image.Image:
+        return open_tiff_unlimited(cast(IO[bytes], _SinglePage(self._file, page)))
 
     def _decode(self, page: Directory, frame: Colors) -> None:
         """Name the page's variant if that is why it fails, rather than call the file damaged."""
         try:
-            image = open_tiff_unlimited(cast(IO[bytes], _SinglePage(self._file, page)))
+            image = self._open(page)
             if is_planar(image) and image.mode == "LAB":
                 raise ValueError("Pillow misreads these planes")
             decode(image, frame, ColorTags.of(image), is_ours=True)

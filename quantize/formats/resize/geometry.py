@@ -44,6 +44,8 @@ class Geometry(NamedTuple):
             sides = ((scaling.width, width), (scaling.height, height))
             scales = [Fraction(wanted, side) for wanted, side in sides if wanted]
             scale = max(scales) if scaling.covers else min(scales)
+        if not scaling.may_enlarge:
+            scale = min(scale, Fraction(1))
         if scaling.covers and scaling.width and scaling.height:
             return cls(_middle(width, scaling.width, scale), _middle(height, scaling.height, scale))
         return cls(_whole(width, scale), _whole(height, scale))
@@ -59,6 +61,11 @@ class Geometry(NamedTuple):
     @property
     def changes_nothing(self) -> bool:
         return self.size == self.source_size
+
+    @property
+    def shrinks(self) -> bool:
+        """Whether it scales down or crops, and enlarges in neither direction."""
+        return not self.changes_nothing and all(axis.step >= 1 for axis in self)
 
     def reduced(self, factor: int, reversals: tuple[bool, bool]) -> Geometry:
         """The same resize, of a source whose pixels were merged `factor` at a time each way.

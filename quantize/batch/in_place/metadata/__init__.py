@@ -1,0 +1,1 @@
+"""Carry text, comments and private chunks from an original to the file that replaces it."""

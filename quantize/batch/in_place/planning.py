@@ -1,0 +1,89 @@
+"""Which inputs may be replaced, as far as that is known without decoding them."""
+
+import os
+import stat
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from quantize.batch.outcome import SAME_FILE, Outcome, Skip
+from quantize.batch.planning.identity import Location, Locator
+from quantize.batch.planning.inputs import Plan, Task, is_file
+from quantize.batch.planning.safety import Protected
+from quantize.errors import OptionError
+from quantize.formats.write.writing import FORMATS
+from quantize.options import Options
+
+OTHER_FORMAT = "its result would be in another format"
+LINKED = "it lies in a linked folder; name that folder to include it"
+IN_USE = "it is the mask or the palette"
+FITS = "it fits already"
+READ_ONLY = "it is read-only"
+CHANGED = "it changed during the run"
+
+
+def plan_replacements(
+    found: Iterable[Task | Outcome], options: Options, option_files: list[Protected]
+) -> Plan:
+    """The plan in which each input is its own output, or is skipped."""
+    locator = Locator()
+    in_use = {locator.locate(locator.real_path(file.path)) for file in option_files}
+    planned: set[Location] = set()
+    # Unless the colors are limited too, nothing that fits scores better than the file itself.
+    good_size = (options.max_bytes or 0) if options.k is None and options.palette is None else 0
+
+    def plan(task: Task) -> Task:
+        if not is_file(task.path):
+            raise OptionError(
+                f"in-place replaces files, and {task.path} is not one; give an output"
+            )
+        format, place = task.source_format, locator.locate(locator.real_path(task.path))
+        # The name must agree too: many a camera's raw file is a TIFF inside.
+        is_plain = format is not None and task.path.suffix.lower() in FORMATS[format].extensions
+        if not format or not is_plain or options.format not in (None, format):
+            raise Skip(OTHER_FORMAT)
+        if task.folder and not task.path.parent.resolve().is_relative_to(task.folder.resolve()):
+            raise Skip(LINKED)
+        if place in planned:
+            raise Skip(SAME_FILE)
+        if place in in_use:
+            raise Skip(IN_USE)
+        if task.size <= good_size and not task.shrinks:
+            raise Skip(FITS)
+        _check_writable(task.path)
+        planned.add(place)
+        digest = digest_of(task.path.read_bytes())
+        return replace(task, output=task.path, format=format, digest=digest)
+
+    def attempt(task: Task) -> Task | Outcome:
+        try:
+            return plan(task)
+        except (Skip, OSError) as error:
+            return Outcome.of_exception(task.path, error)
+
+    return [attempt(item) if isinstance(item, Task) else item for item in found]
+
+
+def read_unchanged(path: Path, digest: bytes | None) -> bytes:
+    """The file's bytes, if they are still those that were planned for."""
+    if not is_file(path) or digest_of(data := path.read_bytes()) != digest:
+        raise Skip(CHANGED)
+    return data
+
+
+def check_replaceable(task: Task) -> None:
+    """Raise `Skip` if someone has edited, removed or protected the file since it was planned."""
+    read_unchanged(task.path, task.digest)
+    _check_writable(task.path)
+
+
+def digest_of(data: bytes | memoryview) -> bytes:
+    from hashlib import sha256  # Only runs in place need it.
+
+    return sha256(data).digest()
+
+
+def _check_writable(path: Path) -> None:
+    # A rename ignores the file's permissions, and `os.access` lets root write anything.
+    if not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+        raise Skip(READ_ONLY)

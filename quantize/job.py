@@ -37,6 +37,12 @@ class ResolvedOptions(Options):
         return self.recolor is not None and self.palette is None
 
     @property
+    def recolors_alpha(self) -> bool:
+        """Whether the entries that are written may differ in alpha from the matched ones."""
+        palettes = (self.recolor, self.palette) if self.recolor else ()
+        return any((it.rgba[:, 3] < 255).any() for it in palettes if it)
+
+    @property
     def max_entries(self) -> int:
         """The most colors of a result, before a given palette gains one for clear pixels."""
         if self.palette is None:

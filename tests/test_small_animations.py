@@ -1,18 +1,16 @@
 """Under a budget an animation gets small, with no ghosts, no flicker and no frame left behind."""
 
-import base64
 import io
-import shutil
-import subprocess
 from functools import cache
 
 import numpy as np
 import pytest
+from decoders import decoders_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from image_files import pillow_frames, read, saved
 from PIL import Image, ImageSequence
-from scenes import SAMPLES, badge, discs, distinct, photo
+from scenes import badge, discs, distinct, photo
 from vector_helpers import browser_page_fixture  # noqa: F401
 
 from quantize import QuantizeError, quantize, quantize_files
@@ -331,55 +329,9 @@ def test_a_still_gif_gains_from_the_same_choices():
     assert np.array_equal(pillow_frames(small.encode())[0, ..., :3], small.to_array())
 
 
-def by_gifsicle(data, _):
-    """It decodes every frame, and writes it again with a coder of its own."""
-    done = subprocess.run(
-        ["gifsicle", "--careful", "--no-warnings"], input=data, capture_output=True
-    )
-    assert (done.returncode, done.stderr) == (0, b"")
-    return read(done.stdout).pixels
-
-
-def by_ffmpeg(data, _):
-    av = pytest.importorskip("av")
-    with av.open(io.BytesIO(data)) as file:
-        return np.stack([it.to_ndarray(format="rgba") for it in file.decode(video=0)])
-
-
-def by_chromium(data, request):
-    decode = """async text => {
-        const data = Uint8Array.from(atob(text), it => it.charCodeAt(0));
-        const decoder = new ImageDecoder({data, type: "image/gif"}), frames = [];
-        await decoder.tracks.ready;
-        await decoder.completed;
-        while (frames.length < decoder.tracks.selectedTrack.frameCount) {
-            const {image} = await decoder.decode({frameIndex: frames.length});
-            const canvas = document.createElement("canvas");
-            [canvas.width, canvas.height] = [image.displayWidth, image.displayHeight];
-            canvas.getContext("2d").drawImage(image, 0, 0);
-            frames.push(canvas.toDataURL().split(",")[1]);
-        }
-        return frames;
-    }"""
-    page = request.getfixturevalue("browser_page")
-    page.goto((SAMPLES / "badge.png").as_uri())  # A blank page has no ImageDecoder.
-    frames = page.evaluate(decode, base64.b64encode(data).decode())
-    return np.concatenate([read(base64.b64decode(it)).pixels for it in frames])
-
-
-@pytest.mark.parametrize(
-    "decode",
-    [
-        by_ffmpeg,
-        pytest.param(by_chromium, marks=pytest.mark.browser),
-        pytest.param(
-            by_gifsicle,
-            marks=pytest.mark.skipif(not shutil.which("gifsicle"), reason="no gifsicle"),
-        ),
-    ],
-)
+@pytest.mark.parametrize(("decoder", "format"), decoders_of("gif"))
 @pytest.mark.parametrize("clip", [cuts, sprite])
-def test_other_decoders_show_the_same_frames(decode, clip, request):
+def test_other_decoders_show_the_same_frames(decoder, format, clip, request):
     data = reduce(clip(), quality=80).encode()
-    shown = decode(data, request)
+    shown = decoder(data, format, request).frames
     assert np.array_equal(shown * (shown[..., 3:] // 255), read(data).pixels)

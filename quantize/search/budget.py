@@ -57,7 +57,6 @@ def _size_aware(job: Job, goal: Goal, reduce: Callable[[Job], Result]) -> Result
 
 def _is_drawn_over(job: Job) -> bool:
     """Whether frames can keep what the one before shows. That takes an index, and solid inks."""
-    inks = job.options.recolor
     has_room = len(job.options.keep) < MAX_INDEXED_COLORS - 1 and job.options.color_count > 1
-    is_solid = inks is None or bool((inks.rgba[:, 3] == 255).all())
+    is_solid = not job.options.recolors_alpha
     return len(job.picture.pixels) > 1 and job.format != "tiff" and has_room and is_solid

@@ -179,6 +179,7 @@ class Search:
             self._job.format == "gif"
             and len(nearest.pixels) == 1
             and len(nearest.palette.colors) > 1
+            and not self._job.options.recolors_alpha
         ):
             from quantize.search.animation.palettes import ScenePalette
             from quantize.search.animation.take import Take

@@ -7,7 +7,8 @@ writer renumbers colors and leaves trails.
 import struct
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +17,9 @@ from quantize.color.pixels import Colors, Indices
 from quantize.formats.picture import GIF_TICK, MAX_INDEXED_COLORS, Details
 from quantize.formats.pillow_internals import encode_lzw
 from quantize.formats.write.changes import Box, bounds, ticks
-from quantize.formats.write.lzw import MIN_CODE_SIZE
-from quantize.jit.threads import run_slices
+from quantize.formats.write.lzw import code_size, pack_codes
+from quantize.jit import Ints1
+from quantize.jit.streaming import map_streamed
 from quantize.options import Compression
 
 # Browsers play a delay under two ticks as ten, so a quick frame must not round below this.
@@ -39,15 +41,24 @@ _HEADER_BYTES = 18  # Of each frame.
 _REPEAT_BYTES = 23  # A frame of one pixel.
 
 
+class Extent(NamedTuple):
+    """The part of the picture that a frame covers."""
+
+    box: Box
+    erases: bool  # Whether the box is cleared once it has been shown.
+
+
 class Frame(NamedTuple):
     """What a frame draws."""
 
-    box: Box
+    extent: Extent
     data: bytes  # Its code size and its blocks of codes.
     transparent: int | None
-    erases: bool  # Whether the box is cleared once it has been shown.
-    repeats: bool  # Whether it changes nothing.
     table: int = 0  # Which of the color tables it uses.
+
+
+# One transparent pixel, which stands for any frame that draws and erases nothing.
+EMPTY_FRAME = Frame(Extent((slice(0, 1), slice(0, 1)), False), b"\x02\x02\x44\x01\0", 0)
 
 
 def encode(indices: Indices, colors: Colors, details: Details, compression: Compression) -> bytes:
@@ -56,7 +67,30 @@ def encode(indices: Indices, colors: Colors, details: Details, compression: Comp
     symbols = np.arange(len(colors), dtype=np.uint8)
     symbols[clear_entries] = clear or 0  # GIF has a single transparent index.
     levels = symbols[indices] if len(clear_entries) > 1 else indices.astype(np.uint8, copy=False)
-    return assemble(_frames(levels, clear), [colors], indices.shape[1:], details)
+    frames = map_streamed(partial(_frame, clear), _changes(levels, clear), len(levels), "writing")
+    return assemble(list(frames), [colors], indices.shape[1:], details)
+
+
+def extent_of(
+    frames: NDArray[Any], number: int, clear: int | None, changed: NDArray[np.bool_]
+) -> Extent:
+    """The extent of a frame that draws the `changed` pixels. `clear` is a value in `frames`.
+
+    A frame cannot draw transparency, so the one before it erases what must vanish. The next frame
+    then has to draw whatever else was in that box.
+    """
+    if clear is not None:
+        vanishing = (frames[(number + 1) % len(frames)] == clear) & (frames[number] != clear)
+        if vanishing.any():
+            return Extent(bounds(changed | vanishing), erases=True)
+    return Extent(bounds(changed), erases=False)
+
+
+def coded_frame(
+    extent: Extent, runs: Sequence[Ints1], symbols: int, transparent: int | None, table: int
+) -> Frame:
+    """A frame from runs of LZW codes that the mapping chose, for this many symbols."""
+    return Frame(extent, pack_codes(runs, code_size(symbols)), transparent, table)
 
 
 def assemble(
@@ -67,7 +101,7 @@ def assemble(
     end: bytes = END,
 ) -> bytes:
     """The file. The table in most use is the global one."""
-    common = Counter(frame.table for frame in frames if not frame.repeats).most_common(1)[0][0]
+    common = Counter(it.table for it in frames if it is not EMPTY_FRAME).most_common(1)[0][0]
     clear_entries = np.flatnonzero(tables[common][:, 3] == 0)
     has_spare = len(frames) > 1 or frames[0].transparent is not None
     packed = [_table(colors, has_spare) for colors in tables]
@@ -81,8 +115,8 @@ def assemble(
     held, size = _held(frames, delays), sum(len(it.data) + _HEADER_BYTES for it in frames)
     merges = (len(frames) - len(held)) * _REPEAT_BYTES > max(REPEAT_SHARE * size, REPEAT_ALLOWANCE)
     for number, delay in held.items() if merges else enumerate(delays):
-        (rows, columns), data, transparent, erases, repeats, own = frames[number]
-        bits, table = (0, b"") if own == common or repeats else packed[own]
+        ((rows, columns), erases), data, transparent, own = frame = frames[number]
+        bits, table = (0, b"") if own == common or frame is EMPTY_FRAME else packed[own]
         flags = (ERASE if erases else KEEP) << 2 | (transparent is not None)
         sides = columns.stop - columns.start, rows.stop - rows.start
         parts += [
@@ -94,11 +128,6 @@ def assemble(
             data,
         ]
     return b"".join([*parts, end])
-
-
-def repeated() -> Frame:
-    """A frame of one transparent pixel."""
-    return Frame((slice(0, 1), slice(0, 1)), _compress(np.zeros((1, 1), np.uint8)), 0, False, True)
 
 
 def _table(colors: Colors, has_spare: bool) -> tuple[int, bytes]:
@@ -113,7 +142,8 @@ def _held(frames: Sequence[Frame], delays: list[int]) -> dict[int, int]:
     held, last = {0: delays[0]}, 0
     for number, delay in enumerate(delays[1:], 1):
         adds_up = min(held[last], delay) >= MIN_DELAY and held[last] + delay <= _MAX_FIELD
-        if adds_up and frames[number].repeats:
+        # After an erasure, even an empty frame shows a new picture.
+        if adds_up and frames[number] is EMPTY_FRAME and not frames[last].extent.erases:
             held[last] += delay
         else:
             held[number], last = delay, number
@@ -129,43 +159,29 @@ def _delays(durations: tuple[float, ...]) -> list[int]:
     ]
 
 
-def _frames(levels: NDArray[np.uint8], clear: int | None) -> list[Frame]:
-    def vanishing(number: int) -> NDArray[np.bool_]:
-        """A frame cannot draw transparency, so the one before it erases what must vanish."""
-        return np.asarray((levels[(number + 1) % len(levels)] == clear) & (levels[number] != clear))
-
-    frames: list[Frame] = [repeated()] * len(levels)
-
-    def work(first: int, last: int) -> None:
-        for number in range(first, last):
-            changed = _changed(levels, clear, number, extents)
-            box, erases = extents[number]
-            ways = _ways(levels[number][box], changed[box], clear)
-            data, transparent = min(
-                ((_compress(patch), index) for patch, index in ways), key=lambda way: len(way[0])
-            )
-            frames[number] = Frame(box, data, transparent, erases, not (erases or changed.any()))
-
-    # Each frame's box depends on what the one before erased, so they are found in order.
-    extents: list[tuple[Box, bool]] = []
-    for number in range(len(levels)):
-        changed = _changed(levels, clear, number, extents)
-        gone = vanishing(number) if clear is not None else np.False_
-        extents.append((bounds(changed | gone), bool(gone.any())))
-    run_slices(work, len(levels))
-    return frames
+class _Change(NamedTuple):
+    extent: Extent
+    patch: NDArray[np.uint8]  # The frame's indices in its box.
+    changed: NDArray[np.bool_]  # Where those differ from what the frame before left behind.
 
 
-def _changed(
-    levels: NDArray[np.uint8], clear: int | None, number: int, extents: list[tuple[Box, bool]]
-) -> NDArray[np.bool_]:
-    """Where a frame differs from what the one before left behind."""
-    if number == 0:
-        return np.ones(levels[0].shape, bool)
-    changed, (box, erased) = levels[number] != levels[number - 1], extents[number - 1]
-    if erased:
-        changed[box] = levels[number][box] != clear
-    return np.asarray(changed)
+def _changes(levels: NDArray[np.uint8], clear: int | None) -> Iterator[_Change]:
+    left_behind = None
+    for number, frame in enumerate(levels):
+        changed = np.ones(frame.shape, bool) if left_behind is None else frame != left_behind
+        box, erases = extent = extent_of(levels, number, clear, changed)
+        yield _Change(extent, frame[box], changed[box])
+        left_behind = frame.copy() if erases else frame
+        if erases:
+            left_behind[box] = clear
+
+
+def _frame(clear: int | None, change: _Change) -> Frame:
+    extent, patch, changed = change
+    if not (extent.erases or changed.any()):
+        return EMPTY_FRAME
+    frames = (Frame(extent, _compress(way), index) for way, index in _ways(patch, changed, clear))
+    return min(frames, key=lambda frame: len(frame.data))
 
 
 def _ways(
@@ -194,4 +210,4 @@ def _ways(
 
 
 def _compress(patch: NDArray[np.uint8]) -> bytes:
-    return encode_lzw(patch, max(int(patch.max()).bit_length(), MIN_CODE_SIZE))
+    return encode_lzw(patch, code_size(int(patch.max()) + 1))

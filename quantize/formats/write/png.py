@@ -37,7 +37,8 @@ def _file(
 ) -> bytes:
     frames, height, width = indices.shape
     if len(colors) <= MAX_INDEXED_COLORS:
-        depth = depth_for(indices[0], len(colors), compression)
+        # FFmpeg 5.1 misplaces the frames of an animation that has under 8 bits a pixel.
+        depth = 8 if frames > 1 else depth_for(indices[0], len(colors), compression)
         parts = [_header(width, height, depth, _INDEXED, details.dpi), *_palette(colors)]
 
         def compress(patch: Indices) -> bytes:

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from quantize.color.frames import release
 from quantize.color.pixels import CLEAR, Colors, pack, unpack, words
 from quantize.formats.write import gif
-from quantize.formats.write.changes import Box, bounds
-from quantize.formats.write.lzw import code_size, pack_codes
+from quantize.formats.write.changes import Box
 from quantize.jit import Floats2, Ints1, Ints2
 from quantize.jit.threads import run_slices
 from quantize.job import ResolvedOptions
@@ -134,14 +133,15 @@ class Film:
             plan.rules[(plan.rules == MUST_KEEP) & (shown != plan.colors)] = MAY_KEEP
         if screen.erased:
             _plan_restoring(plan, shown, screen.erased)
-        vanishing = self._vanishing(number)
+        changing = (plan.rules != MUST_KEEP) | (number == 0)
+        # The other formats can draw transparency, so they erase nothing.
+        clear = CLEAR if self.is_gif and self.has_alpha else None
+        box, erases = extent = gif.extent_of(words(self.pixels), number, clear, changing)
         release(self.pixels)
-        changing = (plan.rules != MUST_KEEP) | vanishing | (number == 0)
-        if not changing.any():
+        if not (erases or changing.any()):
             meanwhile()
-            return Drawn(screen._replace(erased=None), gif.repeated() if self.is_gif else None)
+            return Drawn(screen._replace(erased=None), gif.EMPTY_FRAME if self.is_gif else None)
 
-        box = bounds(changing)
         plan = Plan(plan.colors[box], plan.lifetimes[box], plan.rules[box])
         symbols, coders = self._choose(scene, box, plan, shown[box], price, meanwhile)
         is_drawn, indices, anchors = (
@@ -152,19 +152,20 @@ class Film:
         np.copyto(indices[box], scene.numbers.take(symbols), "unsafe", is_drawn)
         is_new = is_drawn & (plan.rules != MUST_RESTORE)
         np.copyto(anchors[box], plan.colors, where=is_new)
-        if self.is_gif and self.has_alpha:  # What was erased, and is not drawn again.
+        if clear is not None:  # What was erased, and is not drawn again.
             is_clear = plan.colors == CLEAR
             indices[box][is_clear], anchors[box][is_clear] = scene.numbers[scene.keep], CLEAR
         count, lasting = map(np.count_nonzero, (is_new, is_new & (plan.lifetimes > LOOKAHEAD)))
         is_key = bool(lasting > max(KEY_SHARE * shown.size, KEY_DRAWN_SHARE * count))
-        after = Screen(indices, anchors, box if vanishing.any() else None)
+        after = Screen(indices, anchors, box if erases else None)
         if not self.is_gif:
             return Drawn(after, None, is_key)
-        if number and not after.erased and not is_drawn.any():
-            return Drawn(after, gif.repeated())
-        data = pack_codes([it.codes() for it in coders], code_size(len(scene.entries.exact)))
-        transparent = None if scene.is_opaque and is_drawn.all() else scene.keep
-        frame = gif.Frame(box, data, transparent, bool(after.erased), False, scene.table)
+        if number and not (erases or is_drawn.any()):
+            return Drawn(after, gif.EMPTY_FRAME)
+        # FFmpeg and Pillow erase to a color, and not to clear, without a transparent index.
+        transparent = None if scene.is_opaque and clear is None and is_drawn.all() else scene.keep
+        runs = [coder.codes() for coder in coders]
+        frame = gif.coded_frame(extent, runs, len(scene.entries.exact), transparent, scene.table)
         return Drawn(after, frame, is_key)
 
     def _choose(
@@ -203,13 +204,6 @@ class Film:
         is_uncovered = (plan.rules == MAY_BE_GHOST) & (plan.lifetimes > LOOKAHEAD)
         np.multiply(weights, UNCOVERED_WEIGHT, out=weights, where=is_uncovered)
         return np.asarray(weights if mask is None else weights * masked(mask))
-
-    def _vanishing(self, number: int) -> NDArray[np.bool_]:
-        """A GIF cannot draw transparency, so a frame erases what is clear in the next."""
-        if not (self.is_gif and self.has_alpha):
-            return np.zeros((1, 1), bool)
-        following = self.pixels[(number + 1) % len(self.pixels)]
-        return np.asarray((words(following) == CLEAR) & (words(self.pixels[number]) != CLEAR))
 
 
 def _plan_restoring(plan: Plan, shown: Ints2, erased: Box) -> None:

@@ -27,9 +27,9 @@ if TYPE_CHECKING:
         kmeans,
     )
     from quantize.palette import Palette
-    from quantize.pipeline import quantize, sweep
+    from quantize.pipeline import quantize
     from quantize.result import Result
-    from quantize.search.sweep import Sweep
+    from quantize.sweeping import Sweep, sweep
 
 __version__ = "2.0.0"
 
@@ -70,9 +70,9 @@ _HOMES = {
     ),
     "batch.extract": ("extract_palette",),
     "palette": ("Palette",),
-    "pipeline": ("quantize", "sweep"),
+    "pipeline": ("quantize",),
     "result": ("Result",),
-    "search.sweep": ("Sweep",),
+    "sweeping": ("Sweep", "sweep"),
 }
 
 

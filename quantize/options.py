@@ -31,6 +31,7 @@ EffortName = Literal["fast", "normal", "best"]
 # How hard a file is compressed: as the effort says, or "tight" when size is the aim.
 Compression = Literal[EffortName, "tight"]
 DitherName = Literal["none", "diffusion", "floyd-steinberg", "atkinson", "ordered", "blue-noise"]
+DitherMethod = Literal["diffusion", "atkinson", "ordered", "blue-noise"]  # Those that differ.
 FormatName = Literal["png", "gif", "webp", "tiff", "bmp", "svg"]
 FitName = Literal["inside", "cover", "scale-down"]
 
@@ -71,6 +72,7 @@ class Keywords(TypedDict, total=False):
     despeckle: int | None
     outline: OutlineSpec | None
     recolor: PaletteSpec | None
+    background: ColorSpec | None
     resize: SizeSpec | None
     fit: FitName | None
     fps: float | None
@@ -119,6 +121,7 @@ class Options:
     despeckle: int | None = None
     outline: OutlineSpec | None = None
     recolor: PaletteSpec | None = None
+    background: ColorSpec | None = None
     resize: SizeSpec | None = None
     fit: FitName | None = None
     fps: float | None = None

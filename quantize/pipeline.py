@@ -1,20 +1,18 @@
 """From an image to its result: read, fit a palette, map the pixels to it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from quantize.errors import naming
-from quantize.fitting.choose import choose_colors, histogram_for
+from quantize.fitting.fit import fit
 from quantize.formats.picture import Source
 from quantize.jit import threads
-from quantize.job import Job, ResolvedOptions, read_job, resolve
-from quantize.mapping.steps import finish, map_pixels
+from quantize.job import Job
+from quantize.mapping.dither import map_pixels
 from quantize.options import ColorCount, Keywords, Options
+from quantize.resolving import ResolvedOptions, read_job, resolve
 from quantize.result import Result
-
-if TYPE_CHECKING:
-    from quantize.search.sweep import Sweep
+from quantize.trial import Trial
 
 
 def quantize(image: Source, k: ColorCount | None = None, **options: Unpack[Keywords]) -> Result:
@@ -33,43 +31,38 @@ def quantize(image: Source, k: ColorCount | None = None, **options: Unpack[Keywo
     return result
 
 
-def sweep(
-    image: Source, counts: Sequence[int] | None = None, **options: Unpack[Keywords]
-) -> "Sweep":
-    """What `quantize(image, k, **options)` gives for each k in `counts`."""
-    from quantize.search.sweep import compare_counts
-
-    with naming(image):
-        return compare_counts(image, counts, Options.of(**options), reduce)
-
-
 def run(source: Source, options: ResolvedOptions) -> Result:
     """As `quantize`, but errors do not name the file."""
     with threads.limit(options.jobs):
         job = read_job(source, options)
-        if options.has_budget:
+        if options.max_error is not None:
+            from quantize.search.count import Counts
+
+            trial = Counts(job, reduce).within_error(options.max_error)
+        elif options.seeks_size:
             from quantize.search.budget import meet_budget
 
-            return meet_budget(job, reduce)
-        return reduce(job)
+            trial = meet_budget(job, options.quality, options.max_bytes, reduce)
+        else:
+            trial = reduce(job)
+    return Result(job, trial, options.jobs)
 
 
-def reduce(given: Job) -> Result:
-    job, histogram = given, histogram_for(given)
+def reduce(job: Job) -> Trial:
+    """Fit and map, just as the job's settings say."""
+    histogram = job.histogram()
     if job.may_shimmer and histogram.every_color is None:
         from quantize.mapping.steady import steadied
 
-        pixels = steadied(job.picture.pixels, job.options.max_entries)
+        pixels = steadied(job.picture.pixels, job.fit.max_entries)
         job = replace(job, picture=replace(job.picture, pixels=pixels))
-        histogram = histogram_for(job)
-    if job.options.smooth:
-        from quantize.fitting.poster import make_poster
+        histogram = job.histogram()
+    if job.shaping:
+        from quantize.mapping.shaping import shape_regions
 
-        mapped = finish(make_poster(job, histogram), job.options)
-    elif job.refines:
+        return Trial.of(job, shape_regions(job, job.shaping, histogram))
+    if job.fit.effort == "best":
         from quantize.search.best import best_mapping
 
-        mapped = best_mapping(job, histogram)
-    else:
-        mapped = map_pixels(job.picture.pixels, choose_colors(histogram, job.options), job.options)
-    return Result(given, mapped.indices, mapped.palette.colors)
+        return Trial.of(job, best_mapping(job, histogram))
+    return Trial.of(job, map_pixels(job.picture.pixels, fit(histogram, job.fit), job.dither))

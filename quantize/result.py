@@ -1,56 +1,39 @@
 """A quantized image, and the ways to take it out."""
 
 import io
-import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from PIL import Image
 
-from quantize.color.distortion import measure
 from quantize.color.pixels import Colors, Indices
 from quantize.errors import OptionError, QuantizeError
 from quantize.formats.files import write_file
-from quantize.formats.picture import Picture
 from quantize.formats.write import writing
 from quantize.jit import threads
 from quantize.job import Job
 from quantize.mapping.nearest import count_uses
-from quantize.mapping.recolor import written_palette
 from quantize.options import DITHERED_SVG, FormatName, Options, check_outline_path
-
-T = TypeVar("T")
-
-
-def _scores(pixels: Colors, indices: Indices, palette: Colors, has_alpha: bool) -> list[float]:
-    from quantize.color.score import frame_scores  # Most runs never ask for it.
-
-    return frame_scores(pixels, indices, palette, has_alpha)
+from quantize.trial import Trial
 
 
 class Result:
     """A palette, and an index into it for every pixel."""
 
-    def __init__(
-        self, job: Job, indices: Indices, colors: Colors, file: bytes | None = None
-    ) -> None:
-        """`file` is the result in the job's format, if the mapping has made that already."""
-        self.palette = written_palette(colors, job.options)
-        self.matched_colors = colors  # What the figures are taken with: the palette before recolor.
-        self.format = job.format
-        self.frames, self.height, self.width = indices.shape
-        indices.flags.writeable = False  # The figures and the file are computed once.
-        self._indices, self._details = indices, job.picture.details
-        self._compression, self._jobs = job.compression, job.options.jobs
-        self._is_dithered, self._has_outline = job.options.dithers, bool(job.options.outline)
-        self._source: Picture | None = job.picture  # Until every figure has been measured.
-        self._figures: dict[Callable[..., Any], Any] = {}
-        self._files: dict[FormatName, bytes] = {job.format: file} if file else {}
+    def __init__(self, job: Job, trial: Trial, jobs: int | None) -> None:
+        self.palette = job.output.recoloring.palette_for(trial.colors)
+        self.matched_colors = trial.colors  # The palette before recolor, which the figures use.
+        self.format = job.output.format
+        self.frames, self.height, self.width = trial.indices.shape
+        trial.indices.flags.writeable = False  # The figures and the file are computed once.
+        self._trial, self._indices, self._details = trial, trial.indices, job.output.details
+        self._jobs, self._is_dithered = jobs, job.dither is not None
+        self._has_outline = job.shaping is not None and job.shaping.is_paintable
 
     @property
     def indices(self) -> Indices:
@@ -66,53 +49,40 @@ class Result:
     @property
     def mse(self) -> float:
         """The squared sRGB distance from the source, summed over channels, averaged over pixels."""
-        return self._figure(measure).mse
+        with threads.limit(self._jobs):
+            return self._trial.distortion().mse
 
     @property
     def delta_e(self) -> float:
         """The mean Oklab distance from the source, times 100."""
-        return self._figure(measure).delta_e
+        with threads.limit(self._jobs):
+            return self._trial.distortion().delta_e
 
     @property
     def score(self) -> float | None:
         """SSIMULACRA2 against the source: 100 is identical. None under 8 pixels a side."""
-        scores = self.frame_scores
-        return math.fsum(scores) / len(scores) if scores else None
+        with threads.limit(self._jobs):
+            return self._trial.score()
 
     @property
     def frame_scores(self) -> tuple[float, ...]:
         """The score of each frame, of which `score` is the mean."""
-        return tuple(self._figure(_scores))
-
-    def note_scores(self, scores: list[float]) -> None:
-        """Spare the measuring of scores that are known."""
-        self._figures[_scores] = scores
+        with threads.limit(self._jobs):
+            return tuple(self._trial.frame_scores())
 
     def first_frames(self) -> tuple[Colors, Indices]:
-        """That of the source as the figures see it, and that of the indices."""
-        if self._source is None:
+        """The first source frame, and the first frame of indices."""
+        if self._trial.source is None:
             raise QuantizeError("the source was released before it was asked for")
-        return self._source.pixels[0], self._indices[0]
+        return self._trial.source.pixels[0], self._indices[0]
 
     def release_source(self, *, measured: bool = True) -> None:
         """Let go of the source's pixels. Unless `measured`, the figures not yet read are lost."""
         if measured:
-            self._figure(measure)
-            self._figure(_scores)
-        self._source = None
-
-    def _figure(self, compute: Callable[[Colors, Indices, Colors, bool], T]) -> T:
-        source = self._source
-        if compute not in self._figures:
-            if source is None:
-                raise QuantizeError("the source was released before this figure was measured")
             with threads.limit(self._jobs):
-                found = compute(source.pixels, self._indices, self.matched_colors, source.has_alpha)
-            self._figures[compute] = found
-            # Without a score, a search reads both figures, and its caller may need the source.
-            if measure in self._figures and self._figures.get(_scores):
-                self._source = None
-        return self._figures[compute]  # type: ignore[no-any-return]
+                self._trial.distortion()
+                self._trial.frame_scores()
+        self._trial.source = None
 
     def to_array(self) -> NDArray[np.uint8]:
         """The pixels: the shape of `indices`, then 3 channels, or 4 with transparency."""
@@ -126,13 +96,8 @@ class Result:
 
     def encode(self, format: FormatName | None = None) -> bytes:
         """The bytes of the file."""
-        format = self._checked(format)
-        if format not in self._files:
-            with threads.limit(self._jobs):
-                self._files[format] = writing.encode(
-                    self._indices, self.palette.rgba, self._details, format, self._compression
-                )
-        return self._files[format]
+        with threads.limit(self._jobs):
+            return self._trial.encode(self._checked(format))
 
     def save(self, path: str | os.PathLike[str], *, force: bool = True) -> None:
         """Write the file, whole or not at all, in the format of the path's extension."""

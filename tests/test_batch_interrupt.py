@@ -27,13 +27,14 @@ import quantize
 from quantize.batch import shared
 from quantize.batch.executors import workers
 from quantize.cli import main
+from quantize.trial import Trial
 
 def hang(*arguments):
     pathlib.Path("hanging").touch()
     hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)
 
-encode = quantize.Result.encode
-quantize.Result.encode = lambda self: hang() if self.width == 41 else encode(self)
+encode = Trial.encode
+Trial.encode = lambda self, *rest: hang() if self.indices.shape[2] == 41 else encode(self, *rest)
 shared.palette_of = hang
 workers.FILES_FOR_PROCESSES = 5
 

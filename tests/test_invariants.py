@@ -1,16 +1,19 @@
 """The repairs behind what always holds, each on an input that needs it."""
 
+from typing import get_args
+
 import numpy as np
 import pytest
 from scenes import noise, photo
 
 from quantize import quantize
 from quantize.color.spaces import named_space
-from quantize.fitting.fit import with_every_entry_used
 from quantize.fitting.histogram import histogram_of
+from quantize.fitting.settings import FitSettings
+from quantize.fitting.settle import with_every_entry_used
 from quantize.mapping.invariants import restore_invariants
 from quantize.mapping.mapped import FittedPalette, Mapped
-from quantize.mapping.steps import DITHERS
+from quantize.options import DitherMethod
 
 SRGB = named_space("srgb", False)
 
@@ -27,7 +30,7 @@ def restored(levels, indices, palette, kept=(), **flags):
 
 
 def test_unused_and_repeated_entries_go_to_the_worst_served_colors():
-    histogram = histogram_of(grays(0, 10, 100, 103, 200)[None, None], False, 100, 4)
+    histogram = histogram_of(grays(0, 10, 100, 103, 200)[None, None], False, FitSettings(4))
     palette = with_every_entry_used(
         grays(255, 2, 2, 102, 240), 1, histogram.colors, histogram.pixels, SRGB
     )
@@ -64,7 +67,8 @@ def test_indices_narrow_once_despeckling_leaves_few_colors():
 
 
 @pytest.mark.parametrize(
-    "method", [{"quality": 70}, {"max_size": 2500}, *({"dither": name} for name in DITHERS)]
+    "method",
+    [{"quality": 70}, {"max_size": 2500}, *({"dither": name} for name in get_args(DitherMethod))],
 )
 @pytest.mark.parametrize("translucent", ["#00000000", "#80808080"])
 @pytest.mark.parametrize("pixels", [photo()[::6, ::6], photo()[::11, ::11, 1]], ids=["rgb", "gray"])

@@ -14,12 +14,12 @@ from quantize import options
 from quantize.color.spaces import SPACES
 from quantize.fitting.effort import EFFORTS
 from quantize.formats.write.writing import FORMATS
-from quantize.mapping.steps import DITHERS
 
 PACKAGE = Path(quantize.__file__).parent
 # A module may import from its own line and from those below it.
 ORDER = """
-    __main__ __init__ cli batch pipeline search reports result fitting mapping job palette
+    __main__ __init__ cli batch sweeping pipeline resolving search reports result trial
+    mapping.shaping fitting.poster mapping.size_aware mapping.refinement job fitting mapping palette
     formats.palettes formats.read formats.write formats color clustering engine jit
     options progress errors
 """.split()  # noqa: SIM905
@@ -69,7 +69,6 @@ def test_no_modules_import_each_other_in_a_circle():
 @pytest.mark.parametrize(
     ("names", "table"),
     [
-        (options.DitherName, {"none", *DITHERS}),
         (options.SpaceName, SPACES.keys() - {"oklab"}),
         (options.EffortName, EFFORTS),
         (options.FormatName, FORMATS),

@@ -12,8 +12,8 @@ from scenes import badge, discs, noise, photo
 from quantize import OptionError, Palette, QuantizeError, extract_palette, quantize
 from quantize.batch.extract import palette_of, survey
 from quantize.fitting import merging as pool
-from quantize.job import resolve
 from quantize.options import Options
+from quantize.resolving import resolve
 
 DITHERS = ["none", "diffusion", "atkinson", "ordered", "blue-noise"]
 

@@ -91,7 +91,7 @@ def test_an_icon_is_shown_exactly():
 @pytest.mark.parametrize("palette", ["bw", "eink6"])
 def test_the_close_up_has_the_files_pixels_where_the_error_is(palette):
     pixels = np.zeros((700, 1500, 3), np.uint8)
-    pixels[500:650, 1100:1400] = (150, 90, 160)
+    pixels[500:650, 1100:1400] = (240, 60, 240)
     Image.fromarray(pixels).save("a.png")
     (outcome,) = quantize_files("a.png", palette=palette, dither="diffusion", report="r.html")
     (entry,) = entries_of("r.html")
@@ -102,12 +102,12 @@ def test_the_close_up_has_the_files_pixels_where_the_error_is(palette):
     assert np.array_equal(after, file.crop((left, top, right, bottom)))
 
 
-def test_both_thumbnails_for_a_panel_show_its_inks():
+def test_the_thumbnails_for_a_panel_show_the_source_and_the_inks():
     Image.new("RGB", (40, 30), "red").save("a.png")
     (outcome,) = quantize_files("a.png", palette="eink6", report="r.html")
     before, after = (decoded(url).getpixel((0, 0)) for url in outcome.thumbnails)
-    assert before == pytest.approx(after, abs=1)
-    assert after != Image.open(outcome.output).convert("RGB").getpixel((0, 0))
+    assert (before, after) == ((255, 0, 0), (0xB2, 0x13, 0x18))
+    assert before == Image.open(outcome.output).convert("RGB").getpixel((0, 0))
 
 
 def test_the_page_states_the_options_that_shape_the_files():

@@ -17,9 +17,9 @@ from quantize import QuantizeError, extract_palette, quantize, sweep
 from quantize.formats.read.sources import reader_of
 from quantize.formats.resize import resampling
 from quantize.jit import threads
-from quantize.job import read_job, resolve
 from quantize.options import Options
 from quantize.reports.previews import PreviewSizes, make_previews
+from quantize.resolving import read_job, resolve
 
 LANCZOS = Image.Resampling.LANCZOS
 ORANGE = (250, 120, 10)
@@ -354,7 +354,7 @@ def test_a_mask_follows_the_scale_and_the_crop():
     weights = noise(6, 10) / 255
     options = resolve(Options(resize="6x6", fit="cover", mask=weights.repeat(4, 0).repeat(4, 1)))
     kept = weights[:, 2:8]
-    assert np.allclose(read_job(noise(24, 40, 3), options).options.mask, kept / kept.max())
+    assert np.allclose(read_job(noise(24, 40, 3), options).mask, kept / kept.max())
     assert options.mask.shape == (24, 40)  # The next image of a batch needs it.
 
 
@@ -362,13 +362,13 @@ def test_a_mask_follows_the_scale_and_the_crop():
 def test_a_white_mask_stays_white(width, height, new_width, new_height):
     source, mask = noise(height, width, 3), np.ones((height, width))
     job = job_of(source, resize=(new_width, new_height), fit="cover", mask=mask)
-    assert np.allclose(job.options.mask, np.ones((new_height, new_width)))
+    assert np.allclose(job.mask, np.ones((new_height, new_width)))
 
 
 def test_a_mask_may_have_the_resized_size():
     weights = noise(12, 20) / np.float32(255)
     job = job_of(noise(24, 40, 3), resize="50%", mask=weights)
-    assert np.allclose(job.options.mask, weights / weights.max())
+    assert np.allclose(job.mask, weights / weights.max())
 
 
 def test_a_mask_of_a_third_size_is_refused():

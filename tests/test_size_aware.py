@@ -10,13 +10,13 @@ from scenes import badge, noise, photo
 
 from quantize.color.pixels import pack
 from quantize.color.spaces import named_space
-from quantize.fitting.choose import choose_colors, histogram_for
-from quantize.job import read_job, resolve
+from quantize.fitting.fit import fit
 from quantize.mapping.nearest import map_to_nearest
 from quantize.mapping.size_aware import deflate
 from quantize.mapping.size_aware.mapper import Mapper
 from quantize.mapping.size_aware.visibility import visibility_of
 from quantize.options import Options
+from quantize.resolving import read_job, resolve
 from quantize.search.patches import PATCH, patch_errors
 
 NO_COLORS = np.empty((0, 4), np.uint8)
@@ -25,7 +25,7 @@ NO_COLORS = np.empty((0, 4), np.uint8)
 def prepared(pixels, flat=NO_COLORS, **options):
     job = read_job(pixels, resolve(Options(**options)))
     picture = job.picture
-    nearest = map_to_nearest(picture.pixels, choose_colors(histogram_for(job), job.options))
+    nearest = map_to_nearest(picture.pixels, fit(job.histogram(), job.fit))
     return nearest, Mapper(nearest, visibility_of(picture.pixels, picture.has_alpha, None), flat)
 
 

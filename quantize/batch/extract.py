@@ -12,17 +12,17 @@ import numpy as np
 
 from quantize.color.pixels import CLEAR
 from quantize.errors import OptionError, QuantizeError, naming
-from quantize.fitting.choose import choose_colors, histogram_for
-from quantize.fitting.histogram import Histogram
+from quantize.fitting.fit import fit
+from quantize.fitting.histogram import Histogram, histogram_of
 from quantize.fitting.merging import MergedHistogram
 from quantize.formats.picture import ImageSource, Source
 from quantize.formats.read.sources import is_list
 from quantize.jit import threads
-from quantize.job import Job, ResolvedOptions, read_job, resolve
+from quantize.job import Job
 from quantize.mapping.nearest import match
-from quantize.mapping.recolor import written_palette
 from quantize.options import ColorCount, Keywords, Options
 from quantize.palette import Palette, named_like
+from quantize.resolving import ResolvedOptions, read_job, resolve
 
 # The most frames of an animation that are searched for a backdrop. They stand for the others.
 BACKDROP_FRAMES = 24
@@ -57,7 +57,7 @@ def extract_palette(
     if not merged.parts and not len(merged.cells):
         raise QuantizeError("there are no images to take a palette from")
     matched = palette_of(merged, settings)
-    return written_palette(matched.rgba, settings, matched.shares)
+    return settings.recoloring.palette_for(matched.rgba, matched.shares)
 
 
 def survey(
@@ -67,14 +67,14 @@ def survey(
     with threads.limit(options.jobs):
         job = read_job(source, options)
         subject = _subject_histogram(job) if ignore_background else None
-        return MergedHistogram((subject or histogram_for(job),))
+        return MergedHistogram((subject or job.histogram(),))
 
 
 def _subject_histogram(job: Job) -> Histogram | None:
     """That of the picture with its backdrop made clear, if it has a backdrop and a subject."""
     from quantize.fitting.backdrop import WORKING_SIDE, find_backdrop
 
-    whole, mask = job.picture.pixels, job.options.mask
+    whole, mask = job.picture.pixels, job.mask
     step = math.ceil(max(whole.shape[1:3]) / WORKING_SIDE)
     pixels = whole[:: math.ceil(len(whole) / BACKDROP_FRAMES), ::step, ::step].copy()
     backdrop = np.array([find_backdrop(frame) for frame in pixels])
@@ -85,8 +85,7 @@ def _subject_histogram(job: Job) -> Histogram | None:
         mask = mask[::step, ::step].copy()
         if not (mask * pixels[..., 3]).any():
             raise QuantizeError("the mask covers only the backdrop; leave out ignore-background")
-    picture = replace(job.picture, pixels=pixels, has_alpha=True)
-    found = histogram_for(replace(job, picture=picture, options=replace(job.options, mask=mask)))
+    found = histogram_of(pixels, True, job.fit, mask)
     # Among other images, this one counts by its full size.
     return replace(found, weights=found.weights * (whole.size / pixels.size))
 
@@ -103,8 +102,10 @@ def palette_of(
         asked = [*options.keep, *(() if options.palette is None else options.palette.rgba.tolist())]
         drops_clear_entry = drops_clear and all(alpha for *_, alpha in asked)
         # Clear takes part in the fit, or the faint edge of a shape would need a color of its own.
-        extra = drops_clear_entry and options.palette is None
-        choice = choose_colors(histogram, options, extra)
+        settings = options.fit_settings
+        choice = fit(
+            histogram, replace(settings, clear_is_extra=True) if drops_clear_entry else settings
+        )
         colors = choice.colors[choice.colors[:, 3] > 0] if drops_clear_entry else choice.colors
         counted = histogram.visible() if drops_clear else histogram
         labels = match(counted.colors, colors, choice.space)

@@ -21,9 +21,8 @@ from quantize.batch.work import Encoded, encode
 from quantize.errors import OptionError
 from quantize.formats.files import holds_other, remove_temporary_files
 from quantize.jit.threads import interruptible
-from quantize.job import ResolvedOptions, resolve
-from quantize.mapping.recolor import written_palette
 from quantize.options import ColorCount, Keywords, Options
+from quantize.resolving import ResolvedOptions, resolve
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -152,7 +151,7 @@ def _share_palette(
         palette, plan = fit_shared_palette(plan, options, workers, progress, with_clear=True)
     if palette is None:
         return options, plan
-    written = written_palette(palette.rgba, options)
+    written = options.recoloring.palette_for(palette.rgba)
     options = replace(options.with_palette(palette), recolor=options.recolor and written)
     file, tasks = settings.save_palette, tasks_of(plan)
     kept = [task for task in tasks if settings.keeps(task.output)]

@@ -8,9 +8,9 @@ from quantize.batch.planning.identity import is_standard_output
 from quantize.batch.planning.inputs import PathLike, Task, is_file
 from quantize.errors import OptionError, QuantizeError
 from quantize.formats.files import already_exists, holds_other, write_file
-from quantize.job import ResolvedOptions
 from quantize.options import Options
 from quantize.palette import Palette, check_palette_path
+from quantize.resolving import ResolvedOptions
 
 
 def named_path(option: str, name: PathLike | None) -> Path | None:

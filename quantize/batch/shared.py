@@ -26,10 +26,9 @@ from quantize.batch.settings import check_known_colors
 from quantize.errors import OptionError
 from quantize.fitting.merging import MergedHistogram
 from quantize.jit.threads import interruptible
-from quantize.job import ResolvedOptions, resolve
-from quantize.mapping.recolor import written_palette
 from quantize.options import Options
 from quantize.palette import Palette
+from quantize.resolving import ResolvedOptions, resolve
 
 
 def fit_shared_palette(
@@ -82,7 +81,7 @@ def palette_of_files(
         palette, plan = fit_shared_palette(
             plan, options, workers, progress, with_clear=False, ignore_background=ignore_background
         )
-    written = palette and written_palette(palette.rgba, options, palette.shares)
+    written = palette and options.recoloring.palette_for(palette.rgba, palette.shares)
     return written, [item for item in plan if isinstance(item, Outcome) and item.error]
 
 

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from quantize.batch.outcome import Outcome
 from quantize.batch.planning.inputs import Task
-from quantize.job import ResolvedOptions
 from quantize.pipeline import run
+from quantize.resolving import ResolvedOptions
 from quantize.result import Result
 
 if TYPE_CHECKING:

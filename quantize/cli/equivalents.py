@@ -33,6 +33,7 @@ ADVICE = {
     "-U --unoptimize -coalesce": "leave it out, as frames are always read whole",
     "-strip --no-comments --no-names --no-extensions": "leave it out, as a new file has no "
     "metadata but the DPI; with --in-place, use --strip",
+    "-background -flatten -alpha --matte": "use --background, as in --background white",
     "-auto-orient": "leave it out, as images are always turned upright",
     "-W --width --resize-width": "use --resize with a width, as in --resize 480x",
     "-H --height --resize-height": "use --resize with a height, as in --resize x270",

@@ -84,7 +84,9 @@ IGNORE_BACKGROUND = Parameter("--ignore-background", bool,
     "Leave out a plain backdrop, and the shadows on it.")
 
 SIZE = [
-    Parameter("--resize WxH|Wx|xH|N%", str, "Scale the image before anything else."),
+    Parameter("--background COLOR", str,
+        "Lay the image on this color first, which removes transparency."),
+    Parameter("--resize WxH|Wx|xH|N%", str, "Scale the image before its colors are chosen."),
     Parameter("--fit HOW", str,
         "inside keeps the whole image within WxH; scale-down does so without ever enlarging; "
         "cover crops to exactly that.  [default: inside]"),

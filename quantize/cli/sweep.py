@@ -19,9 +19,8 @@ from quantize.formats.read.opening import open_file
 from quantize.formats.write.writing import FORMATS, format_of_path
 from quantize.jit.threads import interruptible
 from quantize.options import MAX_COLORS, Options
-from quantize.pipeline import sweep
 from quantize.reports.units import size_text
-from quantize.search.sweep import Sweep
+from quantize.sweeping import Sweep, sweep
 
 # In columns: the strip that shows a row's palette on a terminal, whatever its number of colors.
 STRIP_WIDTH = 32

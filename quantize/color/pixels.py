@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from quantize.color.luma import LUMA
 from quantize.jit import LANES, Ints1, Lanes, inline, lanes
 from quantize.jit.threads import run_slices
 
@@ -47,10 +48,20 @@ def all_opaque(colors: Colors) -> bool:
     return bool(is_opaque(pack(colors)).all())
 
 
+def are_gray(packed: Ints1) -> bool:
+    return not ((packed ^ (packed >> 8)) & 0xFFFF).any()
+
+
 def solid_entries(palette: Colors) -> NDArray[np.bool_]:
     """Those that an opaque pixel may take: the opaque ones, or all if there is none."""
     opaque = is_opaque(pack(palette))
     return opaque if opaque.any() else ~opaque
+
+
+def palette_order(colors: Colors) -> NDArray[np.intp]:
+    """Opaque entries last, which keeps a PNG's alpha table short; then from dark to light."""
+    whole_weights = np.rint(np.multiply(LUMA, 1000))  # So that ties are exact.
+    return np.lexsort((pack(colors), colors[:, :3] @ whole_weights, colors[:, 3]))
 
 
 def make_opaque(pixels: Colors) -> None:

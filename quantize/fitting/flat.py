@@ -4,7 +4,7 @@ from random import Random
 
 import numpy as np
 
-from quantize.color.pixels import Colors, is_opaque, pack, unpack
+from quantize.color.pixels import Colors, pack, unpack
 from quantize.color.spaces import Space
 from quantize.engine.driver import SETTLE, search
 from quantize.engine.nearest import nearest
@@ -43,7 +43,7 @@ def with_inks(histogram: Histogram, locked: Colors, count: int) -> Colors:
     from quantize.fitting.inks import find_inks
 
     inks = find_inks(histogram, locked, count)
-    if inks is None or _lacks_opaque(histogram, pack(inks)):
+    if inks is None or histogram.needs_opaque_beside(pack(inks)):
         return locked
     return np.concatenate([locked, inks[~np.isin(pack(inks), pack(locked))]])
 
@@ -63,10 +63,6 @@ def with_steps(histogram: Histogram, locked: Colors, count: int) -> Colors:
 
 def is_graphic(histogram: Histogram) -> bool:
     return bool(histogram.weights[FLAT].sum() >= MIN_GRAPHIC_FLAT_SHARE * histogram.pixels.sum())
-
-
-def _lacks_opaque(histogram: Histogram, packed: Ints1) -> bool:
-    return bool(is_opaque(histogram.colors).any() and not is_opaque(packed).any())
 
 
 def with_flat_colors(
@@ -94,7 +90,7 @@ def with_flat_colors(
             taken.add(owner)
             kept.append(color)
     colors = np.append(pack(locked), np.array(kept, np.int32))[:count]
-    return unpack(colors[: count - 1] if _lacks_opaque(histogram, colors) else colors)
+    return unpack(colors[: count - 1] if histogram.needs_opaque_beside(colors) else colors)
 
 
 def flat_colors(histogram: Histogram, room: int) -> Ints1:

@@ -12,8 +12,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize.color.frames import runs_of
-from quantize.color.pixels import CLEAR, HASH_FACTOR, Colors, contrast, is_opaque, pack, words
+from quantize.color.pixels import (
+    CLEAR,
+    HASH_FACTOR,
+    Colors,
+    are_gray,
+    contrast,
+    is_opaque,
+    pack,
+    words,
+)
 from quantize.engine.points import load_block
+from quantize.fitting.settings import FitSettings
 from quantize.jit import (
     LANES,
     Doubles1,
@@ -78,19 +88,32 @@ class Histogram:
     def has_alpha(self) -> bool:
         return not is_opaque(self.colors).all()
 
+    @property
+    def is_gray(self) -> bool:
+        return are_gray(self.colors)
+
+    def weights_for(self, settings: FitSettings) -> Floats1:
+        is_salient = settings.is_perceptual and settings.work.weighs_texture
+        return np.asarray(self.weights[SALIENCE if is_salient else PIXELS])
+
+    def needs_opaque_beside(self, entries: Ints1) -> bool:
+        """Whether there are opaque pixels, and none of these packed entries is opaque."""
+        return bool(is_opaque(self.colors).any() and not is_opaque(entries).any())
+
     def visible(self) -> "Histogram":
         which = np.flatnonzero(self.colors != CLEAR)
         return Histogram(self.colors[which], self.weights.take(which, axis=1))
 
 
 def histogram_of(
-    pixels: Colors, has_alpha: bool, samples: int, count: int, mask: NDArray[Any] | None = None
+    pixels: Colors, has_alpha: bool, settings: FitSettings, mask: NDArray[Any] | None = None
 ) -> Histogram:
-    """About `samples` of the (frames, H, W, 4) `pixels`.
+    """As many samples of the (frames, H, W, 4) `pixels` as a fit with these settings needs.
 
-    It holds every color, or else more than `count` of them, so a palette can always be filled.
+    It holds every color, or else more than the palette has, so that can always be filled.
     """
-    count += has_alpha  # Clear may be one of them, and need not count toward the palette.
+    samples = settings.work.samples.at(settings.count)
+    count = settings.count + has_alpha  # Clear may be one of them, and may be an extra entry.
     present = _distinct_colors(pixels, count, has_alpha)
     thinning = -(-(pixels.size // 4) // MAX_POSITIONS)
     pixels, size = np.ascontiguousarray(pixels[:, ::thinning]), pixels[:, ::thinning].size // 4

@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize.color.frames import frames_of
-from quantize.color.pixels import Colors, empty_indices, is_opaque, pack, words
+from quantize.color.pixels import Colors, empty_indices, is_opaque, pack
 from quantize.color.spaces import Space
 from quantize.engine.lloyd import residuals
 from quantize.engine.nearest import nearest
-from quantize.fitting.choose import choose_colors, histogram_for
 from quantize.fitting.emphasis import MIN_CHROMA
+from quantize.fitting.fit import fit
 from quantize.fitting.flat import flat_colors, is_graphic
-from quantize.fitting.histogram import SALIENCE, Histogram
+from quantize.fitting.histogram import SALIENCE, Histogram, histogram_of
+from quantize.fitting.settle import moved_to
 from quantize.jit import Floats1, Ints1
 from quantize.job import Job
 from quantize.mapping.mapped import FittedPalette, Mapped
@@ -47,27 +48,24 @@ MIN_SURVIVING_SHARE = 0.4
 MIN_TYPICAL = 0.004
 
 
-def make_poster(job: Job, histogram: Histogram) -> Mapped:
-    options, (pixels, has_alpha) = job.options, (job.picture.pixels, job.picture.has_alpha)
-    assert options.smooth
+def make_poster(job: Job, smooth: float, histogram: Histogram) -> Mapped:
+    pixels, has_alpha = job.picture.pixels, job.picture.has_alpha
     numbers = np.unique(np.linspace(0, len(pixels) - 1, SAMPLE_FRAMES).astype(int)).tolist()
     canvases = {number: Canvas(pixels[number], has_alpha) for number in numbers}
     first = canvases[0]
-    mask = None if options.mask is None else scaled(options.mask, first.pixels.shape)
+    mask = None if job.mask is None else scaled(job.mask, first.pixels.shape)
 
     # Thin lines and small holes have colors that only the full picture shows.
     is_drawing = is_graphic(histogram) or has_alpha
     if is_drawing or len(pixels) > 1:
-        palette = choose_colors(_attended(histogram, first, pixels.shape), options)
+        palette = fit(_attended(histogram, first, pixels.shape), job.fit)
     else:
-        picture = replace(job.picture, pixels=first.sharpened.pixels[None, :, : first.width].copy())
-        histogram = histogram_for(
-            replace(job, picture=picture, options=replace(options, mask=mask))
-        )
-        palette = choose_colors(_attended(histogram, first, picture.pixels.shape), options)
+        sharpened = first.sharpened.pixels[None, :, : first.width].copy()
+        histogram = histogram_of(sharpened, has_alpha, job.fit, mask)
+        palette = fit(_attended(histogram, first, sharpened.shape), job.fit)
 
     fills = flat_colors(histogram, len(palette.colors)) if is_drawing else None
-    space, perceptual = palette.space, options.space == "perceptual"
+    space, perceptual = palette.space, job.fit.is_perceptual
     if is_drawing:
         plain = np.concatenate([_strips(pixels[number]) for number in numbers])
         sharp = sharpen(plain, has_alpha).pixels[:, : plain.shape[1]]
@@ -77,7 +75,7 @@ def make_poster(job: Job, histogram: Histogram) -> Mapped:
     shaper = Shaper(
         space,
         _typical_error(sharp, palette.colors, space),
-        float(options.smooth),
+        smooth,
         mask,
         perceptual,
         fills,
@@ -159,16 +157,13 @@ def _refitted(
     if shaper.is_perceptual:
         vivid = weights * (values[1] ** 2 + values[2] ** 2 + MIN_CHROMA**2) ** (CHROMA_POWER / 2)
 
-    moves = ~palette.is_locked & is_opaque(pack(old)) & (np.bincount(labels, weights, len(old)) > 0)
+    moves = np.bincount(labels, weights, len(old)) > 0
     for axis, says in enumerate((weights, vivid, vivid)):
         sums, totals = (
             np.bincount(labels, it, len(old))[moves] for it in (says * values[axis], says)
         )
         rows[moves, axis] = sums / totals
-    colors = np.where(moves[:, None], space.colors(rows), old)
-    if (old[:, :3] == old[:, :1]).all():
-        colors[:, :3] = colors[:, 1:2]  # Rounding must not tint grays.
-    return replace(palette, colors=colors) if len(np.unique(words(colors))) == len(old) else palette
+    return moved_to(palette, rows, space)
 
 
 def _samples(canvas: Canvas, field: Field) -> tuple[Ints1, Ints1, Floats1]:

@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize.color.pixels import Colors, is_opaque, pack
+from quantize.color.spaces import Space
 from quantize.engine.grid import Grid
 from quantize.engine.points import pair_distances
-from quantize.fitting.fit import FitSettings
 from quantize.fitting.histogram import Histogram
+from quantize.fitting.settings import FitSettings
 
 # The table of distances from cells to colors holds about this many, within these rows.
 TABLE_SIZE = 1 << 20
@@ -15,24 +16,27 @@ MIN_CELLS, MAX_CELLS = 2048, 8192
 SWAP_PASSES = 4  # Later passes almost never find a swap.
 
 
-def best_subset(histogram: Histogram, offered: Colors, count: int, settings: FitSettings) -> Colors:
-    """`count` of the `offered` colors in their order, the locked ones among them."""
-    missing = settings.locked[~np.isin(pack(settings.locked), pack(offered))]
+def best_subset(
+    histogram: Histogram, offered: Colors, locked: Colors, space: Space, settings: FitSettings
+) -> Colors:
+    """As many of the `offered` colors as the settings ask for, in order, with the `locked`."""
+    count = settings.count
+    missing = locked[~np.isin(pack(locked), pack(offered))]
     offered = np.concatenate([offered, missing])
     offered = offered[np.sort(np.unique(pack(offered), return_index=True)[1])]
     if count >= len(offered):
         return offered
 
-    points = settings.space.points(histogram.colors, settings.weights(histogram))
+    points = space.points(histogram.colors, histogram.weights_for(settings))
     cells = (
         Grid.of(points).coarsened(min(max(TABLE_SIZE // len(offered), MIN_CELLS), MAX_CELLS)).points
     )
-    costs = pair_distances(cells.rows(), settings.space.rows(offered))
+    costs = pair_distances(cells.rows(), space.rows(offered))
     costs *= cells.weights[:, None]
 
-    chosen = np.flatnonzero(np.isin(pack(offered), pack(settings.locked))).tolist()
+    chosen = np.flatnonzero(np.isin(pack(offered), pack(locked))).tolist()
     opaque = is_opaque(pack(offered))
-    needs_opaque = is_opaque(histogram.colors).any() and not opaque[chosen].any()
+    needs_opaque = histogram.needs_opaque_beside(pack(offered[chosen]))
     if needs_opaque and 0 < opaque.sum() < len(opaque) and len(chosen) < count:
         chosen.append(int(np.where(opaque, costs.sum(axis=0), np.inf).argmin()))
     return offered[sorted(_medoids(costs, chosen, count))]

@@ -6,17 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quantize.color.luma import LUMA
-from quantize.color.pixels import Colors, pack
+from quantize.color.pixels import Colors, pack, palette_order
 from quantize.color.spaces import Space
-
-
-def palette_order(colors: Colors) -> NDArray[np.intp]:
-    """Opaque entries last, which keeps a PNG's alpha table short; then from dark to light."""
-    lightness = colors[:, :3] @ np.rint(
-        np.multiply(LUMA, 1000)
-    )  # Whole numbers, so ties are exact.
-    return np.lexsort((pack(colors), lightness, colors[:, 3]))
 
 
 @dataclass(frozen=True)
@@ -29,6 +20,11 @@ class FittedPalette:
     is_given: bool = False  # A given palette stays whole. Any other has no unused entry.
     is_exact: bool = False  # Every pixel's own color is there.
     locked: Colors | None = None  # Those that must not move: kept, flat, and a graphic's inks.
+
+    @property
+    def is_fitted(self) -> bool:
+        """Whether the entries are cluster centers, which another fit may improve on."""
+        return not self.is_given and not self.is_exact
 
     @property
     def is_kept(self) -> NDArray[np.bool_]:

@@ -1,28 +1,31 @@
 """Put other colors in place of those that the pixels were matched to."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from quantize.color.luma import LUMA
-from quantize.color.pixels import Colors
-from quantize.job import ResolvedOptions
-from quantize.mapping.mapped import palette_order
+from quantize.color.pixels import Colors, palette_order
 from quantize.palette import Palette, entries_in, named_like, names_at
 
 
-def written_palette(
-    colors: Colors, options: ResolvedOptions, shares: ArrayLike | None = None
-) -> Palette:
-    """The palette that goes into the file, for pixels that were matched to `colors`."""
-    inks = options.recolor
-    if inks is None:
-        return named_like(options.palette, colors, shares)
-    if options.palette is None:
-        entries = _by_lightness(colors, len(inks))
-    else:
-        entries = entries_in(options.palette, colors)
-    replaced = np.where(entries[:, None] < 0, colors, inks.rgba[entries])
-    return Palette(replaced, shares, names_at(inks, entries))
+class Recoloring(NamedTuple):
+    given: Palette | None = None  # The palette that was matched against, which lends its names.
+    inks: Palette | None = None  # What is written in place of each entry.
+
+    @property
+    def may_change_alpha(self) -> bool:
+        return self.inks is not None and any((it.rgba[:, 3] < 255).any() for it in self if it)
+
+    def palette_for(self, colors: Colors, shares: ArrayLike | None = None) -> Palette:
+        """The palette that goes into the file, for pixels that were matched to `colors`."""
+        given, inks = self
+        if inks is None:
+            return named_like(given, colors, shares)
+        entries = _by_lightness(colors, len(inks)) if given is None else entries_in(given, colors)
+        replaced = np.where(entries[:, None] < 0, colors, inks.rgba[entries])
+        return Palette(replaced, shares, names_at(inks, entries))
 
 
 def _by_lightness(colors: Colors, count: int) -> NDArray[np.intp]:

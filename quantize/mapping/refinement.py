@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 from quantize.color.pixels import Colors, is_opaque, pack
 from quantize.color.spaces import OPSIN_BIAS, Space
 from quantize.engine.points import pair_distances
+from quantize.fitting.settle import moved_to
 from quantize.jit import LANES, Doubles2, Floats2, Floats3, Ints2, inline, kernel, lanes
 from quantize.jit.threads import run_slices
 from quantize.mapping.contrast import for_dithering, opponent_light
-from quantize.mapping.mapped import Mapped
+from quantize.mapping.mapped import FittedPalette, Mapped
 
 # The deviations of the blurs, in pixels: what is seen as grain, and what as tone and tint.
 DEVIATIONS = (0.7, 2.3)
@@ -59,8 +60,8 @@ class Band(NamedTuple):
     gradient: Floats2  # scratch: AXES numbers a pixel, with a margin of RADIUS pixels
 
 
-def refine(mapped: Mapped, sweeps: int) -> tuple[Mapped, Colors]:
-    """The mapping after that many sweeps, changed in place, and better colors for its entries."""
+def refine(mapped: Mapped, sweeps: int) -> tuple[Mapped, FittedPalette]:
+    """The mapping after that many sweeps, changed in place, and a better palette for it."""
     colors, indices = mapped.palette.colors, mapped.indices
     space = for_dithering(mapped.palette.space, colors)
     light = opponent_light(colors, space.alpha)
@@ -82,23 +83,16 @@ def refine(mapped: Mapped, sweeps: int) -> tuple[Mapped, Colors]:
     for parity in (0, 1):
         bands = [(frame, n) for frame in range(frames) for n in range(parity, len(tops), 2)]
         run_slices(partial(run, bands), len(bands))
-    return replace(mapped, is_nearest=False), _moved(mapped, space, sums.sum(axis=(0, 1)))
+    centers = _descended(colors, space, sums.sum(axis=(0, 1)))
+    return replace(mapped, is_nearest=False), moved_to(mapped.palette, centers, space)
 
 
-def _moved(mapped: Mapped, space: Space, sums: Doubles2) -> Colors:
-    """The opaque entries that are free to move, one step down the gradient."""
-    colors = mapped.palette.colors
+def _descended(colors: Colors, space: Space, sums: Doubles2) -> Floats2:
+    """The entries, one step down the gradient."""
     curvature = (np.sum(BLUR_WEIGHTS, axis=0) + PIXEL_WEIGHT)[:3] * np.maximum(sums[:, :1], 1)
-    points = space.rows(colors)
-    points[:, :3] -= OVERSHOOT * sums[:, 1:4] / curvature
-    moved = space.colors(points)
-    if (colors[:, :3] == colors[:, :1]).all():  # Rounding must not tint grays.
-        moved[:, :3] = moved[:, 1:2]
-    # An entry also stays if another one has, or is about to get, its new color.
-    both = np.concatenate([pack(colors), pack(moved)])
-    is_new = np.isin(len(colors) + np.arange(len(colors)), np.unique(both, return_index=True)[1])
-    moves = is_new & is_opaque(pack(colors)) & ~mapped.palette.is_locked
-    return np.where(moves[:, None], moved, colors)
+    centers = space.rows(colors)
+    centers[:, :3] -= OVERSHOOT * sums[:, 1:4] / curvature
+    return centers
 
 
 def _palette(colors: Colors, space: Space, light: Space) -> Palette:

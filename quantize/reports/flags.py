@@ -39,6 +39,8 @@ def _texts(name: str, value: object) -> Iterator[str]:
     elif name == "keep" and isinstance(value, Sequence):
         for color in value:
             yield shlex.quote(color if isinstance(color, str) else to_hex(parse_color(color)))
+    elif name == "background":
+        yield shlex.quote(to_hex(parse_color(value)))
     elif name in ("palette", "recolor") and isinstance(value, Palette | list | tuple):
         yield shlex.quote(",".join(Palette.of(value).hex))
     elif name in ("resize", "trim") and isinstance(value, list | tuple):

@@ -51,8 +51,8 @@ function notes(entry, isOneToOne) {
     isOneToOne && (entry.close_ups ? `Exact pixels from x ${left}, y ${top}.` : "Exact pixels."),
     entry.frames > 1 && "The first frame.",
     entry.for_panel && (isOneToOne
-      ? "Before: tones fitted to the panel. After: the file's codes for the inks."
-      : "Both as the panel's inks look; the file holds their codes."),
+      ? "After: the file's codes for the inks."
+      : "After: as the panel's inks look; the file holds their codes."),
     /\.svg$/i.test(entry.output) && "The pixels that the shapes were traced from.",
     !entry.corner && "From an earlier version's report, with rough previews; --force redoes it.",
     entry.options != null && `Kept from a run with ${entry.options || "the default options"}.`,

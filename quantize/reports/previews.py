@@ -55,8 +55,7 @@ class Previews(NamedTuple):
 def make_previews(result: Result, sizes: PreviewSizes, for_panel: bool = False) -> Previews:
     """The result must still hold its source.
 
-    For a panel, that source has its tones fitted to the inks, so the thumbnail shows the inks too,
-    where the file and the close-up have their codes.
+    For a panel, the thumbnail shows the inks, where the file and the close-up have their codes.
     """
     source, indices = result.first_frames()
     colors, side = result.palette.rgba, sizes.thumbnail_side

@@ -11,15 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.color.score import can_be_scored, score
-from quantize.fitting.choose import choose_colors
+from quantize.fitting.fit import fit
 from quantize.fitting.histogram import SALIENCE, Histogram
 from quantize.jit import Floats2, Floats3
 from quantize.job import Job
+from quantize.mapping.dither import Dither, map_pixels
 from quantize.mapping.invariants import restore_invariants
 from quantize.mapping.mapped import FittedPalette, Mapped
 from quantize.mapping.nearest import map_to_nearest, unused_entries
 from quantize.mapping.refinement import refine
-from quantize.mapping.steps import map_pixels
 from quantize.search.patches import PATCH, patch_errors
 
 # Fits to try. With many colors each takes longer, and they differ less.
@@ -41,18 +41,19 @@ ERROR_PENALTY = 100.0
 ROUNDS, SWEEPS = 3, 2
 
 
-class Trial(NamedTuple):
+class Scored(NamedTuple):
     score: float
     mapped: Mapped
 
 
 def best_mapping(job: Job, histogram: Histogram) -> Mapped:
-    pixels, palette = job.picture.pixels, choose_colors(histogram, job.options)
-    if palette.is_exact or not can_be_scored(pixels):
-        return map_pixels(pixels, palette, job.options)
-    if job.options.dithers:
-        return _best_dither(job, map_pixels(pixels, palette, job.options))
-    return map_pixels(pixels, best_palette(job, histogram, palette), job.options)
+    pixels, palette, dither = job.picture.pixels, fit(histogram, job.fit), job.dither
+    can_improve = job.fit.is_perceptual and not palette.is_exact and can_be_scored(pixels)
+    if can_improve and dither is None and not palette.is_given:
+        palette = best_palette(job, histogram, palette)
+    mapped = map_pixels(pixels, palette, dither)
+    # The search would erase any pattern but that of plain diffusion.
+    return _best_dither(job, mapped) if can_improve and dither == Dither() else mapped
 
 
 def _best_dither(job: Job, diffused: Mapped) -> Mapped:
@@ -60,8 +61,8 @@ def _best_dither(job: Job, diffused: Mapped) -> Mapped:
     for number in range(ROUNDS + 1):
         mapped, moved = refine(mapped, SWEEPS)
         if number < ROUNDS and not mapped.palette.is_given:
-            mapped = replace(mapped, palette=replace(mapped.palette, colors=moved))
-    return _better(_trial(job, diffused), _trial(job, restore_invariants(mapped))).mapped
+            mapped = replace(mapped, palette=moved)
+    return _better(_scored(job, diffused), _scored(job, restore_invariants(mapped))).mapped
 
 
 def best_palette(job: Job, histogram: Histogram, first: FittedPalette) -> FittedPalette:
@@ -75,14 +76,14 @@ def better_palette(
     job: Job, histogram: Histogram, first: FittedPalette, fits: int, moves: int
 ) -> FittedPalette:
     """The best of so many fits, the `first` among them, with its entries moved so many times."""
-    options, pixels = job.options, job.picture.pixels
-    latest = best = _trial(job, map_to_nearest(pixels, first))
+    pixels = job.picture.pixels
+    latest = best = _scored(job, map_to_nearest(pixels, first))
     remaining, total = _errors(latest.mapped)
     first_norm, best_merit, factors = _norm(remaining), best.score, _factors(remaining, total)
     for number in range(1, fits):
         weighted = _reweighted(histogram, factors, pixels.shape[2])
-        palette = choose_colors(weighted, replace(options, seed=options.seed + number))
-        latest = _trial(job, map_to_nearest(pixels, palette))
+        palette = fit(weighted, replace(job.fit, seed=job.fit.seed + number))
+        latest = _scored(job, map_to_nearest(pixels, palette))
         remaining, total = _errors(latest.mapped)
         merit = latest.score - ERROR_PENALTY * max(np.log(_norm(remaining) / first_norm), 0)
         if merit > best_merit:
@@ -91,18 +92,18 @@ def better_palette(
             factors = np.sqrt(factors * _factors(remaining, total))
 
     for _ in range(moves):
-        moved = replace(best.mapped.palette, colors=refine(best.mapped, sweeps=0)[1])
-        best = _better(best, _trial(job, map_to_nearest(pixels, moved.in_order()[0])))
+        moved = refine(best.mapped, sweeps=0)[1]
+        best = _better(best, _scored(job, map_to_nearest(pixels, moved.in_order()[0])))
     return best.mapped.palette
 
 
-def _trial(job: Job, mapped: Mapped) -> Trial:
+def _scored(job: Job, mapped: Mapped) -> Scored:
     found = score(mapped.pixels, mapped.indices, mapped.palette.colors, job.picture.has_alpha)
     assert found is not None
-    return Trial(found, mapped)
+    return Scored(found, mapped)
 
 
-def _better(safe: Trial, other: Trial) -> Trial:
+def _better(safe: Scored, other: Scored) -> Scored:
     """A moved entry can lose all its pixels, which no score makes up for."""
     palette = other.mapped.palette
     unused = unused_entries(other.mapped.indices, len(palette.colors)) & ~palette.is_kept

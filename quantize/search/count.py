@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from quantize.color.distortion import measure
 from quantize.color.pixels import Colors, pack
 from quantize.errors import BudgetMissed, TooIntricate
-from quantize.fitting.choose import histogram_for
 from quantize.job import Job
-from quantize.result import Result
-from quantize.search.goals import Ceiling, Floor
+from quantize.search.goals import ALPHA_ADVICE, Ceiling, Floor, blames_alpha
+from quantize.trial import Reduce, Trial
 
 # A size search ends when one more try could add no more than this share of colors.
 SIZE_PRECISION = 0.03
@@ -30,49 +29,50 @@ BORDER_SPECKS = 0.02
 COUNT_EXPONENT = 2.5
 
 
-def fewest_colors(job: Job, richest: Result, at_least: int = 1) -> int:
+def fewest_colors(job: Job, richest: Trial, at_least: int = 1) -> int:
     """The kept colors and one for clear pixels, which no budget gives up."""
-    has_clear = job.options.palette is None and 0 in richest.matched_colors[:, 3]
-    return max(max(len(job.options.keep), 1) + (has_clear and job.picture.has_alpha), at_least)
+    has_clear = job.fit.offered is None and 0 in richest.colors[:, 3]
+    return max(max(len(job.fit.kept), 1) + (has_clear and job.picture.has_alpha), at_least)
 
 
 class Counts:
-    def __init__(self, job: Job, reduce: Callable[[Job], Result]) -> None:
-        self._job, self._reduce, self._most = job, reduce, job.options.color_count
+    def __init__(self, job: Job, reduce: Reduce) -> None:
+        self._job, self._reduce, self._most = job, reduce, job.fit.count
         self._richest = self._with(self._most)
-        if not job.options.shapes_regions:
-            self._most = min(self._most, len(self._richest.palette))
+        if not job.shaping:
+            self._most = min(self._most, len(self._richest.colors))
 
-    def within_error(self, budget: float) -> Result:
-        picture, inside = self._job.picture, _inside_border(self._job.picture.pixels)
+    def within_error(self, budget: float) -> Trial:
+        picture, inside = self._job.source, _inside_border(self._job.source.pixels)
         content = picture.pixels if inside is None else picture.pixels[inside]
 
-        def error(result: Result) -> float:
+        def error(trial: Trial) -> float:
             if inside is None:
-                return result.delta_e
-            indices = result.indices.reshape(picture.pixels.shape[:3])[inside]
-            within = measure(content, indices, result.matched_colors, picture.has_alpha)
-            return max(within.delta_e, result.delta_e)
+                return trial.distortion().delta_e
+            indices = trial.indices[inside]
+            within = measure(content, indices, trial.colors, picture.has_alpha)
+            return max(within.delta_e, trial.distortion().delta_e)
 
         if (reached := error(self._richest)) > budget:
+            is_alpha = blames_alpha(self._job, self._richest, _delta_e, reached - budget)
             raise BudgetMissed(
                 f"the error is still {reached:.3g} with {self._most} colors, over the {budget:g} "
-                "allowed; raise max-error or k"
+                f"allowed{ALPHA_ADVICE if is_alpha else '; raise max-error or k'}"
             )
         return self._fewest_within(error, budget, reached)
 
-    def above(self, floor: Floor) -> Result:
+    def above(self, floor: Floor) -> Trial:
         """The fewest colors that pass, or else the most."""
         if not floor.is_met(self._richest):
             return self._richest
-        floor = floor.given(self._richest, histogram_for(self._job))
+        floor = floor.given(self._richest, self._job.histogram())
 
-        def ratio(result: Result) -> float:
-            return math.exp(floor.miss(result))
+        def ratio(trial: Trial) -> float:
+            return math.exp(floor.miss(trial))
 
         return self._fewest_within(ratio, 1, ratio(self._richest))
 
-    def below(self, ceiling: Ceiling) -> Result:
+    def below(self, ceiling: Ceiling) -> Trial:
         """The most colors that fit, or else the fewest."""
         budget, closest, over = ceiling.max_bytes, self._richest, self._most
         if (over_size := _size(closest)) <= budget:
@@ -91,8 +91,8 @@ class Counts:
         return best or closest
 
     def _fewest_within(
-        self, error: Callable[[Result], float], budget: float, reached: float
-    ) -> Result:
+        self, error: Callable[[Trial], float], budget: float, reached: float
+    ) -> Trial:
         best, failing = self._richest, self._fewest() - 1
         most = count = self._most
         while most - failing > 1:
@@ -108,13 +108,17 @@ class Counts:
     def _fewest(self, at_least: int = 1) -> int:
         return min(fewest_colors(self._job, self._richest, at_least), self._most)
 
-    def _with(self, count: int) -> Result:
-        return self._reduce(self._job.with_k(count))
+    def _with(self, count: int) -> Trial:
+        return self._reduce(self._job.with_count(count))
 
 
-def _size(result: Result) -> float:
+def _delta_e(trial: Trial) -> float:
+    return trial.distortion().delta_e
+
+
+def _size(trial: Trial) -> float:
     try:
-        return len(result.encode())
+        return trial.size()
     except TooIntricate:  # Fewer colors may still be traced.
         return math.inf
 

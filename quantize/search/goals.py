@@ -4,6 +4,7 @@ Each says by how much a result misses it, as the logarithm of a ratio, so 0 or l
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import ClassVar
@@ -20,8 +21,8 @@ from quantize.jit import Floats2
 from quantize.job import Job
 from quantize.mapping.size_aware.visibility import masked
 from quantize.options import MAX_COLORS
-from quantize.result import Result
 from quantize.search.patches import PATCH, patch_errors
+from quantize.trial import Trial
 
 # Added to the points that a score lacks, so that a perfect one has a logarithm too.
 MIN_LOSS = 0.01
@@ -38,17 +39,33 @@ UNSEEN_PATCH_ERROR = 0.016
 PATCH_ALLOWANCE = 1.3
 # The miss of a palette that lacks the color of a background. It only steers the next trial.
 LOST_BACKGROUND = 0.2
+# The end of a refusal, where that is the cause.
+ALPHA_ADVICE = (
+    ", since alpha is on or off here and soft edges are lost; "
+    "add --background with the color that it will be shown on"
+)
 
 
-def loss(result: Result) -> float:
+def blames_alpha(job: Job, trial: Trial, error: Callable[[Trial], float], excess: float) -> bool:
+    """Whether the rounding of alpha accounts for most of the `excess` in the trial's `error`."""
+    if not job.has_rounded_alpha:
+        return False
+    against_rounded = Trial(replace(job, source=job.picture), trial.indices, trial.colors)
+    return error(trial) - error(against_rounded) > excess / 2
+
+
+def loss(trial: Trial) -> float:
     """The points that its score lacks. A picture too small for one is ranked by its error."""
-    return MIN_LOSS + (result.mse if result.score is None else max(100 - floor_of(result), 0))
+    return MIN_LOSS + (
+        trial.distortion().mse if trial.score() is None else max(100 - floor_of(trial), 0)
+    )
 
 
-def floor_of(result: Result) -> float:
+def floor_of(trial: Trial) -> float:
     """The highest that it meets: its score, unless some frame lies too far below that."""
-    assert result.score is not None
-    return min(result.score, min(result.frame_scores) + MAX_DIP)
+    score = trial.score()
+    assert score is not None
+    return min(score, min(trial.frame_scores()) + MAX_DIP)
 
 
 @cache
@@ -57,11 +74,11 @@ def detail_space(has_alpha: bool) -> Space:
     return replace(space, second=np.diag(PATCH_SCALES) @ space.second)
 
 
-def detail_errors(job: Job, result: Result) -> Floats2:
+def detail_errors(job: Job, trial: Trial) -> Floats2:
     """The mean error of each patch."""
-    pixels, mask = job.picture.pixels, job.options.mask
+    pixels, mask = job.picture.pixels, job.mask
     squares = patch_errors(
-        pixels, result.indices, result.matched_colors, detail_space(job.picture.has_alpha)
+        pixels, trial.indices, trial.colors, detail_space(job.picture.has_alpha)
     )[0]
     if mask is not None:
         rows = np.arange(0, len(squares) * PATCH, PATCH) % len(mask)
@@ -88,47 +105,46 @@ class Floor:
         by_floor = max(PATCH_ERROR_PER_POINT * self.allowed_loss, UNSEEN_PATCH_ERROR)
         return max(by_floor, PATCH_ALLOWANCE * self.worst_patch)
 
-    def given(self, richest: Result, histogram: Histogram) -> "Floor":
+    def given(self, richest: Trial, histogram: Histogram) -> "Floor":
         """The floor that also guards what the richest palette gets right."""
-        flat = flat_colors(histogram, self.job.options.color_count)
+        flat = flat_colors(histogram, self.job.fit.count)
         return replace(
             self,
             worst_patch=float(detail_errors(self.job, richest).max()),
-            backgrounds=frozenset(np.intersect1d(flat, pack(richest.matched_colors)).tolist()),
+            backgrounds=frozenset(np.intersect1d(flat, pack(richest.colors)).tolist()),
         )
 
-    def is_met(self, result: Result) -> bool:
+    def is_met(self, trial: Trial) -> bool:
         """The promise itself. The guards only choose among results that keep it."""
-        return loss(result) <= self.allowed_loss
+        return loss(trial) <= self.allowed_loss
 
-    def miss(self, result: Result) -> float:
-        by_score = math.log(loss(result) / self.allowed_loss)
+    def miss(self, trial: Trial) -> float:
+        by_score = math.log(loss(trial) / self.allowed_loss)
         if by_score > 0:
             return by_score
-        if not self.backgrounds.issubset(pack(result.matched_colors).tolist()):
+        if not self.backgrounds.issubset(pack(trial.colors).tolist()):
             return LOST_BACKGROUND
-        ratio = float(detail_errors(self.job, result).max()) / self.allowed_patch
+        ratio = float(detail_errors(self.job, trial).max()) / self.allowed_patch
         return max(by_score, math.log(ratio)) if ratio else by_score
 
-    def rank(self, result: Result) -> tuple[float, float]:
+    def rank(self, trial: Trial) -> tuple[float, float]:
         """Among results that pass, the lowest is the best."""
-        return len(result.encode()), loss(result)
+        return trial.size(), loss(trial)
 
-    def missed(self, closest: Result) -> BudgetMissed:
-        if closest.score is None:
+    def missed(self, closest: Trial) -> BudgetMissed:
+        is_alpha = blames_alpha(self.job, closest, loss, loss(closest) - self.allowed_loss)
+        if (score := closest.score()) is None:
             return BudgetMissed(
-                "it is too small to have a score, and these colors cannot keep it exactly; "
-                "leave out quality"
+                "it is too small to have a score, and these colors cannot keep it exactly"
+                + (ALPHA_ADVICE if is_alpha else "; leave out quality")
             )
         reached = math.floor(floor_of(closest) * 10) / 10  # So that asking for it succeeds.
-        is_full = self.job.options.color_count == (
-            FORMATS[self.job.format].max_colors or MAX_COLORS
-        )
-        more = "effort" if is_full else "k or effort"
-        why = f", since no frame may be {MAX_DIP:g} lower" * (floor_of(closest) < closest.score)
+        is_full = self.job.fit.count == (FORMATS[self.job.output.format].max_colors or MAX_COLORS)
+        why = f", since no frame may be {MAX_DIP:g} lower" * (floor_of(closest) < score)
+        advice = f"{why}; lower quality, or raise {'effort' if is_full else 'k or effort'}"
         return BudgetMissed(
-            f"the best score is {reached:g} with {len(closest.palette)} colors, under the "
-            f"{self.quality:g} asked for{why}; lower quality, or raise {more}"
+            f"the best score is {reached:g} with {len(closest.colors)} colors, under the "
+            f"{self.quality:g} asked for{ALPHA_ADVICE if is_alpha else advice}"
         )
 
 
@@ -138,18 +154,18 @@ class Ceiling:
 
     max_bytes: int
 
-    def is_met(self, result: Result) -> bool:
-        return len(result.encode()) <= self.max_bytes
+    def is_met(self, trial: Trial) -> bool:
+        return trial.size() <= self.max_bytes
 
-    def miss(self, result: Result) -> float:
-        return math.log(len(result.encode()) / self.max_bytes)
+    def miss(self, trial: Trial) -> float:
+        return math.log(trial.size() / self.max_bytes)
 
-    def rank(self, result: Result) -> tuple[float, float]:
-        return loss(result), len(result.encode())
+    def rank(self, trial: Trial) -> tuple[float, float]:
+        return loss(trial), trial.size()
 
-    def missed(self, closest: Result) -> BudgetMissed:
+    def missed(self, closest: Trial) -> BudgetMissed:
         return BudgetMissed(
-            f"the file is still {len(closest.encode()):,} bytes at k={len(closest.palette)}, over "
+            f"the file is still {closest.size():,} bytes at k={len(closest.colors)}, over "
             f"the {self.max_bytes:,} allowed; raise max-size or shrink the image"
         )
 

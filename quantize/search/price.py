@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from quantize.result import Result
 from quantize.search.goals import Floor, Goal
+from quantize.trial import Trial
 
 # Below the first, bits change no choice. Above the second, streaks look worse than a poster does.
 MIN_PRICE, MAX_PRICE = 1e-8, 3e-3
@@ -30,7 +30,7 @@ class Precision(NamedTuple):
 
 
 class Found(NamedTuple):
-    result: Result  # The pass that is closest to the goal, or else the last miss.
+    trial: Trial  # The pass that is closest to the goal, or else the last miss.
     price: float
     passes: bool
 
@@ -41,7 +41,7 @@ def usual_price(goal: Goal) -> float:
 
 
 def find_price(
-    attempt: Callable[[float], Result], goal: Goal, start: float, precision: Precision
+    attempt: Callable[[float], Trial], goal: Goal, start: float, precision: Precision
 ) -> Found:
     """The secant method, on a logarithm of the price that is signed so that the miss grows."""
     sign, usual = math.copysign(1, goal.SLOPE), abs(goal.SLOPE)
@@ -51,10 +51,10 @@ def find_price(
     trials = 0
     while True:
         price = math.exp(sign * place)
-        result = attempt(price)
-        miss, trials = goal.miss(result), trials + 1
+        trial = attempt(price)
+        miss, trials = goal.miss(trial), trials + 1
         if miss <= 0:
-            passed, best = (place, miss), Found(result, price, True)
+            passed, best = (place, miss), Found(trial, price, True)
             if miss >= -precision.tolerance or place == high:
                 return best
         else:
@@ -62,8 +62,8 @@ def find_price(
         if best and passed and trials >= precision.trials * (1 + (passed[1] < -WIDE_PASS)):
             return best
         if not best and place == low:
-            return Found(result, price, False)
-        del result  # A miss need not take memory during the next trial.
+            return Found(trial, price, False)
+        del trial  # A miss need not take memory during the next trial.
 
         if passed and failed:
             share = (aim - passed[1]) / (failed[1] - passed[1])

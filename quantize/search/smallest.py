@@ -6,7 +6,6 @@ would just meet the score. So cheap trials choose that number, and few size-awar
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
@@ -15,15 +14,16 @@ from numpy.typing import NDArray
 
 from quantize.color.pixels import pack
 from quantize.job import Job
+from quantize.mapping.dither import Dither
 from quantize.mapping.mapped import Mapped
 from quantize.mapping.size_aware.mapper import Mapper
 from quantize.mapping.size_aware.visibility import visibility_of
 from quantize.options import EffortName
-from quantize.result import Result
 from quantize.search.count import Counts, fewest_colors
 from quantize.search.goals import Ceiling, Floor, Goal, loss
 from quantize.search.palettes import Palettes
 from quantize.search.price import MAX_PRICE, MIN_PRICE, Precision, find_price, usual_price
+from quantize.trial import Reduce, Trial
 
 PRECISIONS: dict[EffortName, Precision] = {
     "fast": Precision(tolerance=0.08, trials=2),
@@ -53,10 +53,10 @@ OTHER_FEEDBACKS, REFITS = (0.3, 0.5, 0.8), 3
 
 
 class Search:
-    def __init__(self, job: Job, goal: Goal, reduce: Callable[[Job], Result]) -> None:
+    def __init__(self, job: Job, goal: Goal, reduce: Reduce) -> None:
         self._job, self._reduce, self._palettes = job, reduce, Palettes(job)
-        palettes, effort = self._palettes, job.options.effort
-        # The palette of the best result, with each pixel's nearest entry.
+        palettes, effort = self._palettes, job.fit.effort
+        # The palette of the best trial, with each pixel's nearest entry.
         self._chosen = palettes.richest()
         # The best result that passes, or until one does, the closest.
         self._best, self._passes = self._result(self._chosen), False
@@ -68,9 +68,9 @@ class Search:
         self._feedback = GRAPHIC_FEEDBACK if palettes.is_graphic else PHOTO_FEEDBACK
         self._price = usual_price(goal)
 
-    def run(self) -> Result:
+    def run(self) -> Trial:
         """The best result that meets the goal, or else the one that comes closest."""
-        goal, is_best = self._goal, self._job.options.effort == "best"
+        goal, is_best = self._goal, self._job.fit.effort == "best"
         if isinstance(goal, Floor):
             self._chosen = self._first_palette(goal)
             self._best = self._result(self._chosen)
@@ -104,10 +104,10 @@ class Search:
         """Halve the colors of the chosen palette, whose loss is `lost`, while enough is left."""
         lean, count, allowed = self._chosen, self._count, PALETTE_SHARE * floor.allowed_loss
         while lost * LOSS_OF_HALVING < allowed and (count := halved(count)) >= self._fewest:
-            result = self._result(trial := self._palettes.fit(count))
-            if (lost := loss(result)) > allowed or floor.miss(result) > 0:
+            trial = self._result(fewer := self._palettes.fit(count))
+            if (lost := loss(trial)) > allowed or floor.miss(trial) > 0:
                 break
-            lean = trial
+            lean = fewer
         return lean
 
     def _get_under_ceiling(self) -> None:
@@ -116,7 +116,7 @@ class Search:
         while not self._passes and count > self._fewest:
             count, self._price = max(halved(count), self._fewest), MAX_PRICE
             self._solve(self._palettes.fit(count))
-        if self._passes and self._job.options.mask is None:  # The score would undo a mask.
+        if self._passes and self._job.mask is None:  # The score would undo a mask.
             reached = Floor(self._job, 100 - loss(self._best), worst_patch=math.inf)
             lean = self._leanest(reached, loss(self._result(self._chosen)))
             if lean is not self._chosen:
@@ -125,18 +125,18 @@ class Search:
     def _variants(self) -> Iterator[bool]:
         """Each step tries one change to the best so far."""
         palettes = self._palettes
-        if palettes.is_free(self._chosen.palette):
+        if self._chosen.palette.is_fitted:
             yield self._solve(palettes.best(self._count))
         while self._solve_with_fewer(palettes.best if palettes.is_graphic else palettes.fit):
             yield True
         for feedback in OTHER_FEEDBACKS:
             yield self._solve(self._chosen, feedback)
-        for _ in range(REFITS if palettes.is_free(self._chosen.palette) else 0):
+        for _ in range(REFITS if self._chosen.palette.is_fitted else 0):
             mapped = self._mapper(self._chosen).choose(self._price, self._feedback)
             yield self._solve(palettes.refitted(mapped))
 
     def _may_gain_from_fewer(self) -> bool:
-        costly = BYTES_PER_ENTRY * self._count > COSTLY_PALETTE_SHARE * len(self._best.encode())
+        costly = BYTES_PER_ENTRY * self._count > COSTLY_PALETTE_SHARE * self._best.size()
         return self._is_thorough and (costly or self._is_simple_graphic)
 
     def _solve_with_fewer(self, fit: Callable[[int], Mapped]) -> bool:
@@ -146,14 +146,14 @@ class Search:
     def _try_plain_mappings(self) -> None:
         """They can win where bits are nearly free, where colors are few, and outside of PNG."""
         job, goal = self._palettes.job, self._goal
-        if job.format != "png":
+        if job.output.format != "png":
             self._offer(self._result(self._chosen))
         if isinstance(goal, Ceiling) and (self._is_simple_graphic or not self._passes):
             self._offer(Counts(job, self._reduce).below(goal))
         if math.isclose(self._price, MIN_PRICE) or (isinstance(goal, Floor) and not self._passes):
             self._offer(self._result(self._chosen))
-            for dither in ("none", "diffusion"):
-                self._offer(self._reduce(replace(job, options=replace(job.options, dither=dither))))
+            for dither in (None, Dither()):
+                self._offer(self._reduce(job.with_dither(dither)))
 
     def _solve(
         self, nearest: Mapped, feedback: float | None = None, precision: Precision | None = None
@@ -166,20 +166,20 @@ class Search:
             self._price,
             precision or self._precision,
         )
-        is_better = self._offer(found.result, found.passes)
+        is_better = self._offer(found.trial, found.passes)
         if self._palettes.is_graphic and len(nearest.palette.colors) <= FEW_COLORS:
             is_better |= self._offer(self._result(nearest))
         if is_better:
             self._chosen, self._price, self._feedback = nearest, found.price, feedback
         return is_better
 
-    def _attempt(self, nearest: Mapped, feedback: float) -> Callable[[float], Result]:
-        """From a price to its result, by the coder that suits the format."""
+    def _attempt(self, nearest: Mapped, feedback: float) -> Callable[[float], Trial]:
+        """From a price to its trial, by the coder that suits the format."""
         if (
-            self._job.format == "gif"
+            self._job.output.format == "gif"
             and len(nearest.pixels) == 1
             and len(nearest.palette.colors) > 1
-            and not self._job.options.recolors_alpha
+            and not self._job.output.recoloring.may_change_alpha
         ):
             from quantize.search.animation.palettes import ScenePalette
             from quantize.search.animation.take import Take
@@ -189,18 +189,18 @@ class Search:
         mapper = self._mapper(nearest)
         return lambda price: self._result(mapper.map(price, feedback))
 
-    def _offer(self, result: Result, passes: bool = False) -> bool:
+    def _offer(self, trial: Trial, passes: bool = False) -> bool:
         """Whether it passes, and is the best so far."""
         goal = self._goal
-        if not passes and goal.miss(result) > 0:
+        if not passes and goal.miss(trial) > 0:
             if not self._passes:
                 self._best = min(
-                    self._best, result, key=lambda it: (not goal.is_met(it), goal.miss(it))
+                    self._best, trial, key=lambda it: (not goal.is_met(it), goal.miss(it))
                 )
             return False
-        if self._passes and goal.rank(self._best) <= goal.rank(result):
+        if self._passes and goal.rank(self._best) <= goal.rank(trial):
             return False
-        self._best, self._passes = result, True
+        self._best, self._passes = trial, True
         return True
 
     @property
@@ -217,10 +217,10 @@ class Search:
     @cached_property
     def _visibility(self) -> NDArray[np.uint8]:
         picture = self._job.picture
-        return visibility_of(picture.pixels, picture.has_alpha, self._job.options.mask)
+        return visibility_of(picture.pixels, picture.has_alpha, self._job.mask)
 
-    def _result(self, mapped: Mapped) -> Result:
-        return Result(self._job, mapped.indices, mapped.palette.colors)
+    def _result(self, mapped: Mapped) -> Trial:
+        return Trial(self._job, mapped.indices, mapped.palette.colors)
 
 
 def halved(count: int) -> int:

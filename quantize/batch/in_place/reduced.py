@@ -8,7 +8,7 @@ from quantize.batch.in_place.metadata.gif import is_signed
 from quantize.batch.in_place.shown import CLEAR, Color, Shown
 from quantize.formats.picture import MAX_INDEXED_COLORS
 from quantize.formats.write.writing import BINARY_ALPHA_THRESHOLD
-from quantize.job import ResolvedOptions
+from quantize.resolving import ResolvedOptions
 
 
 def is_reduced(data: bytes, shown: Shown, is_indexed: bool, options: ResolvedOptions) -> bool:

@@ -28,10 +28,10 @@ from quantize.formats.read.metadata import upright
 from quantize.formats.read.stored import Indexed, Loss, indexed_frame, loss_of
 from quantize.formats.resize.geometry import Geometry
 from quantize.formats.write import writing
-from quantize.job import TIGHTER, ResolvedOptions
 from quantize.options import FormatName
 from quantize.palette import Palette
 from quantize.pipeline import run
+from quantize.resolving import TIGHTER, ResolvedOptions
 from quantize.result import Result
 
 if TYPE_CHECKING:

@@ -14,8 +14,8 @@ from quantize.formats.layers import is_layer
 from quantize.formats.picture import MAX_INDEXED_COLORS
 from quantize.formats.read.reading import read_picture
 from quantize.formats.vector.markup import is_own_svg
-from quantize.job import ResolvedOptions
 from quantize.palette import Palette
+from quantize.resolving import ResolvedOptions
 
 # Over twice the swatch PNG of 4096 random colors. A larger file is not decoded to find out.
 MAX_SWATCH_BYTES = 200_000

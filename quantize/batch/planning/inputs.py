@@ -15,8 +15,8 @@ from quantize.formats.read.opening import OpenFile, drained
 from quantize.formats.read.reading import IMAGE_EXTENSIONS
 from quantize.formats.read.sources import reader_of
 from quantize.formats.write.writing import animation_problem, default_format
-from quantize.job import ResolvedOptions, checked
 from quantize.options import FormatName
+from quantize.resolving import ResolvedOptions, checked
 
 PathLike = str | os.PathLike[str]
 # A path that is absolute, for workers elsewhere, or what a pipe gave.

@@ -11,7 +11,7 @@ from quantize.batch.planning.inputs import Plan, Scanner, is_file, is_folder, re
 from quantize.errors import FrameError, OptionError, QuantizeError
 from quantize.formats.read.reading import probe
 from quantize.formats.read.sources import is_video
-from quantize.job import ResolvedOptions
+from quantize.resolving import ResolvedOptions
 
 NOT_A_STILL = "it is an animation, and only stills are joined"
 

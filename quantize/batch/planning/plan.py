@@ -26,8 +26,8 @@ from quantize.errors import OptionError
 from quantize.formats.read.reading import IMAGE_EXTENSIONS
 from quantize.formats.vector.markup import is_own_svg
 from quantize.formats.write.writing import default_format, format_of_path
-from quantize.job import ResolvedOptions
 from quantize.options import FormatName, Options
+from quantize.resolving import ResolvedOptions
 
 
 def is_many(paths: list[Path], animate: bool) -> bool:

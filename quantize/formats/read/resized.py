@@ -15,6 +15,7 @@ from quantize.formats.read.animation.timeline import Edit, edit, edit_untimed, t
 from quantize.formats.read.metadata import reversed_axes, turned_pair, upright
 from quantize.formats.read.pillow_frames import PillowFrames
 from quantize.formats.read.reading import Frames, check_size
+from quantize.formats.resize.background import Background, flatten
 from quantize.formats.resize.geometry import Geometry
 from quantize.formats.resize.resampling import has_few_colors, may_be_pixel_art, resized
 from quantize.options import Scaling, Timing
@@ -26,10 +27,15 @@ REDUCING_GAP = 2
 
 class ResizedReader:
     def __init__(
-        self, frames: Frames, scaling: Scaling | None, timing: Timing, max_pixels: int
+        self,
+        frames: Frames,
+        scaling: Scaling | None,
+        timing: Timing,
+        max_pixels: int,
+        background: Background,
     ) -> None:
         self._frames, self._scaling, self._max_pixels = frames, scaling, max_pixels
-        self._stored = frames.header
+        self._stored, self._background = frames.header, background
         self._details: Details | None = None
         self._numbers = list(range(frames.header.frames))
         self._measure(len(self._numbers) if timing == Timing() else 1)
@@ -50,7 +56,9 @@ class ResizedReader:
             orientation = frames.orientation
             geometry = self.geometry.reduced(factor, reversed_axes(orientation))
             kept: Iterator[tuple[list[int], Colors]] = (
-                (places[number], frame) for number, frame in enumerate(stored) if number in places
+                (places[number], flatten(frame, self._background))
+                for number, frame in enumerate(stored)
+                if number in places
             )
             if pixel_art is None and may_be_pixel_art(geometry):
                 listed = list(kept)  # All frames decide together, or the look would flicker.

@@ -14,6 +14,7 @@ from quantize.formats.picture import Header, Picture, Source
 from quantize.formats.read.opening import OpenFile, open_file
 from quantize.formats.read.reading import clear_errors, opened, read_frames
 from quantize.formats.read.signatures import demuxer_at
+from quantize.formats.resize.background import Background
 from quantize.options import Options, Timing
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ def is_video(path: Path) -> bool:
 
 
 @contextmanager
-def reader_of(source: Source, options: Options) -> Iterator[Reader]:
+def reader_of(source: Source, options: Options, background: Background = None) -> Iterator[Reader]:
     """Whatever a decoder raises within the block becomes one line."""
     request = options.scaling, options.timing, options.max_pixels
     image: Any = source
@@ -61,7 +62,7 @@ def reader_of(source: Source, options: Options) -> Iterator[Reader]:
         if is_list(source):
             from quantize.formats.read.animation.stills import StillsReader
 
-            yield StillsReader(_listed(image), *request)
+            yield StillsReader(_listed(image), *request, background)
             return
         if not isinstance(source, np.ndarray | Image.Image):
             file = stack.enter_context(open_file(source))
@@ -74,10 +75,14 @@ def reader_of(source: Source, options: Options) -> Iterator[Reader]:
         frames = stack.enter_context(opened(image, options.max_pixels, keeps_all=not is_edited))
         header = frames.header
         is_file = isinstance(image, OpenFile)
-        if is_edited or (is_file and is_long(header.frames, header.height, header.width)):
+        if (
+            is_edited
+            or background
+            or (is_file and is_long(header.frames, header.height, header.width))
+        ):
             from quantize.formats.read.resized import ResizedReader
 
-            yield ResizedReader(frames, *request)
+            yield ResizedReader(frames, *request, background)
         else:
             yield _Unchanged(header, lambda: read_frames(frames, image))
 

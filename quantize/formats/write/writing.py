@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
-from quantize.color.frames import changed
+from quantize.color.frames import changed, frames_of
 from quantize.color.pixels import Colors, Indices, all_opaque, bands, expand, make_opaque, words
 from quantize.errors import OptionError, QuantizeError
 from quantize.formats.picture import MAX_INDEXED_COLORS, Details, Picture
@@ -61,7 +61,7 @@ class Format:
                 f"{self.title} holds one frame, not {frames}; use GIF, PNG, WebP or TIFF"
             )
         if has_alpha and (problem := self.alpha_problem([0])):
-            raise QuantizeError(problem)
+            raise QuantizeError(f"{problem}, or add --background")
         if self.max_side and max(width, height) > self.max_side:
             raise QuantizeError(
                 f"{self.title} holds at most {self.max_side} pixels a side, "
@@ -125,8 +125,12 @@ def default_format(
 
 
 def with_binary_alpha(picture: Picture) -> Picture:
-    """The picture with alpha on or off, so that no color is fitted to what would be lost."""
-    if not picture.has_alpha:
+    """The picture with alpha on or off, or the very same one if it has no other.
+
+    This comes before the fit, so that no color is fitted to what would be lost.
+    """
+    alphas = (frame[..., 3] for _, frame in frames_of(picture.pixels))
+    if not picture.has_alpha or not any((alpha % 255).any() for alpha in alphas):
         return picture
     has_alpha = False
 

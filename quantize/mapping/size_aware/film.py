@@ -14,7 +14,7 @@ from quantize.formats.write import gif
 from quantize.formats.write.changes import Box
 from quantize.jit import Floats2, Ints1, Ints2
 from quantize.jit.threads import run_slices
-from quantize.job import ResolvedOptions
+from quantize.job import Job
 from quantize.mapping.contrast import for_dithering
 from quantize.mapping.mapped import FittedPalette
 from quantize.mapping.nearest import Matcher
@@ -89,16 +89,10 @@ class Drawn(NamedTuple):
 
 
 class Film:
-    def __init__(
-        self, pixels: Colors, has_alpha: bool, options: ResolvedOptions, is_gif: bool
-    ) -> None:
-        self.pixels, self.has_alpha, self.mask, self.is_gif = (
-            pixels,
-            has_alpha,
-            options.mask,
-            is_gif,
-        )
-        self._feedback = NO_FEEDBACK if options.dither == "none" else FEEDBACK
+    def __init__(self, job: Job) -> None:
+        self.pixels, self.has_alpha, self.mask = job.picture.pixels, job.picture.has_alpha, job.mask
+        self.is_gif = job.output.format == "gif"
+        self._feedback = FEEDBACK if job.may_mix else NO_FEEDBACK
         self.tables: list[Colors] = []  # The colors of each scene.
         self.colors = np.empty((0, 4), np.uint8)  # Those of all scenes, as they came up.
 

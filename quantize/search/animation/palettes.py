@@ -6,15 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.color.frames import runs_of
-from quantize.color.pixels import Colors, pack, unpack, words
-from quantize.fitting.choose import choose_colors, histogram_for
+from quantize.color.pixels import Colors, pack, palette_order, unpack, words
+from quantize.fitting.fit import fit
 from quantize.fitting.flat import flat_colors, is_graphic
+from quantize.fitting.histogram import histogram_of
 from quantize.jit import Floats2, Ints1
 from quantize.job import Job
-from quantize.mapping.mapped import FittedPalette, palette_order
+from quantize.mapping.mapped import FittedPalette
 from quantize.mapping.nearest import match
 from quantize.options import MAX_COLORS
-from quantize.search.palettes import Palettes, far_colors
+from quantize.search.palettes import far_colors
 
 # Every frame is looked through at this step, in pixels, so nothing this large goes unseen.
 SURVEY_STEP = 3
@@ -29,22 +30,17 @@ class ScenePalette(NamedTuple):
 
 def fit_scene(job: Job, part: slice, weights: Floats2 | None) -> ScenePalette:
     """`weights` say how much each pixel of a frame counts, beside the user's mask."""
-    options, picture = job.options, replace(job.picture, pixels=job.picture.pixels[part])
-    mask = options.mask
+    pixels, has_alpha, mask = job.picture.pixels[part], job.picture.has_alpha, job.mask
     if weights is not None:
         mask = weights if mask is None else mask * weights
-    histogram = histogram_for(Job(picture, replace(options, mask=mask), job.format))
-    # A photo's palette is made to be mixed.
-    is_mixed = options.dither is None and not is_graphic(histogram)
-    options = replace(options, dither="diffusion" if is_mixed else "none")
-    palette = choose_colors(histogram, options)
-    if Palettes.is_free(palette) and options.mask is None:
-        room = options.color_count - len(options.keep) - picture.has_alpha
-        lost = far_colors(_survey(picture.pixels), palette.colors, picture.has_alpha, room)
-        if lost:  # They need not stay exact, as kept colors do.
-            refitted = choose_colors(histogram, replace(options, keep=options.keep + lost))
-            palette = replace(refitted, kept=palette.kept)
-    return ScenePalette(palette, flat_colors(histogram, options.color_count))
+    histogram = histogram_of(pixels, has_alpha, job.fit, mask)
+    settings = replace(job.fit, for_mixing=job.may_mix and not is_graphic(histogram))
+    palette = fit(histogram, settings)
+    if palette.is_fitted and job.mask is None:
+        room = settings.count - len(settings.kept) - has_alpha
+        if len(lost := far_colors(_survey(pixels), palette.colors, has_alpha, room)):
+            palette = fit(histogram, replace(settings, pinned=lost))
+    return ScenePalette(palette, flat_colors(histogram, settings.count))
 
 
 def pooled(job: Job, scenes: list[ScenePalette]) -> list[ScenePalette]:
@@ -52,13 +48,10 @@ def pooled(job: Job, scenes: list[ScenePalette]) -> list[ScenePalette]:
     entries = np.concatenate([it.palette.colors for it in scenes])
     if len(np.unique(pack(entries))) <= MAX_SCENE_COLORS:
         return scenes
-    exact = np.concatenate([pack(scenes[0].palette.kept), *(it.flat for it in scenes)])
-    keep = tuple(dict.fromkeys(map(tuple, unpack(exact).tolist())))[: MAX_SCENE_COLORS // 2]
-    options = replace(
-        job.options, k=MAX_SCENE_COLORS, keep=keep, mask=None, effort="fast", format=None
-    )
-    whole = Job(replace(job.picture, pixels=entries[None, None]), options, job.format)
-    pool = choose_colors(histogram_for(whole), options).colors
+    flat = np.setdiff1d(np.concatenate([it.flat for it in scenes]), pack(job.fit.kept))
+    pinned = unpack(flat[: MAX_SCENE_COLORS // 2])
+    settings = replace(job.fit, count=MAX_SCENE_COLORS, pinned=pinned, effort="fast")
+    pool = fit(histogram_of(entries[None, None], job.picture.has_alpha, settings), settings).colors
     return [snapped(it, pool) for it in scenes]
 
 

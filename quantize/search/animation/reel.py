@@ -4,15 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize.color.frames import Spool, runs_of
-from quantize.color.pixels import Colors, empty_indices, pack
+from quantize.color.pixels import Colors, empty_indices, pack, palette_order
 from quantize.formats.write import gif
 from quantize.job import Job
-from quantize.mapping.mapped import palette_order
 from quantize.mapping.nearest import count_uses
-from quantize.mapping.recolor import written_palette
 from quantize.mapping.size_aware.film import Drawn, Film, Screen
 from quantize.progress import report
-from quantize.result import Result
+from quantize.trial import Trial
 
 
 class Reel:
@@ -28,7 +26,7 @@ class Reel:
         report("drawing", len(self._frames), len(self._film.pixels))
         return drawn.screen
 
-    def result(self, job: Job) -> Result:
+    def result(self, job: Job, scores: list[float] | None = None) -> Trial:
         file, spooled = self._file(job) if self._film.is_gif else None, self._spool.pixels()
         wide, order = spooled.view(np.uint16)[..., 0], self._order(job, spooled)
         numbers, indices = (
@@ -37,10 +35,10 @@ class Reel:
         numbers[order] = np.arange(len(order))
         for run in runs_of(spooled):
             indices[run] = numbers[wide[run]]
-        return Result(job, indices, self._film.colors[order], file)
+        return Trial(job, indices, self._film.colors[order], file, scores)
 
     def _file(self, job: Job) -> bytes:
-        tables = [written_palette(table, job.options).rgba for table in self._film.tables]
+        tables = [job.output.recoloring.palette_for(table).rgba for table in self._film.tables]
         frames, self._frames = [frame for frame in self._frames if frame], []
         shape = self._film.pixels.shape[1:3]
         return gif.assemble(frames, tables, shape, job.picture.details, gif.SIGNED_END)
@@ -48,9 +46,9 @@ class Reel:
     def _order(self, job: Job, spooled: Colors) -> NDArray[np.intp]:
         """The film's colors that the result lists: a given palette whole, or those in use."""
         colors = self._film.colors
-        if job.options.palette is not None:
+        if job.fit.offered is not None:
             return np.arange(len(colors))
-        stays = np.isin(pack(colors), pack(np.array(job.options.keep, np.uint8).reshape(-1, 4)))
+        stays = np.isin(pack(colors), pack(job.fit.kept))
         for run in runs_of(spooled):
             if not stays.all():
                 stays |= count_uses(spooled[run].view(np.uint16), len(colors)) > 0

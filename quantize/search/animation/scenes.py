@@ -10,7 +10,8 @@ import numpy as np
 from quantize.color.frames import runs_of
 from quantize.color.pixels import pack, unpack, words
 from quantize.engine.nearest import nearest
-from quantize.fitting.choose import choose_colors, histogram_for
+from quantize.fitting.fit import fit
+from quantize.fitting.histogram import histogram_of
 from quantize.formats.picture import Picture
 from quantize.jit import Floats2, Ints1, Ints2
 from quantize.job import Job
@@ -45,7 +46,7 @@ class Cut(NamedTuple):
 
 def scenes_of(job: Job, price: float) -> list[slice]:
     """The frames of each scene. `job` has the k of one."""
-    samples, count = _samples(job), job.options.color_count
+    samples, count = _samples(job), job.fit.count
     levels = unpack(samples).reshape(*samples.shape, 4).astype(np.int16)
     is_drawn = np.ones(samples.shape, bool)
     is_drawn[1:] = np.abs(np.diff(levels, axis=0)).max(axis=2) > CHANGED_LEVELS
@@ -116,9 +117,9 @@ def _mean_miss(job: Job, samples: Ints1) -> float:
     """The mean squared distance to a quick palette for the `samples`."""
     if not len(samples):
         return 0.0
-    picture = replace(job.picture, pixels=unpack(samples)[None, None])
-    options = replace(job.options, effort="fast", mask=None, attempts=1, space="perceptual")
-    palette = choose_colors(histogram_for(Job(picture, options, job.format)), options)
+    settings = replace(job.fit, effort="fast", attempts=1, space="perceptual")
+    histogram = histogram_of(unpack(samples)[None, None], job.picture.has_alpha, settings)
+    palette = fit(histogram, settings)
     points = palette.space.points(samples[:: -(-len(samples) // JUDGED_SAMPLES)].copy())
     return float(nearest(points, palette.space.rows(palette.colors))[1].mean())
 

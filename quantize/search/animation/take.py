@@ -15,11 +15,11 @@ from quantize.color.score import score
 from quantize.job import Job
 from quantize.mapping.size_aware.film import Drawn, Film, Scene, Screen
 from quantize.options import MAX_COLORS
-from quantize.result import Result
 from quantize.search.animation.control import Control
 from quantize.search.animation.palettes import ScenePalette, fit_scene, snapped
 from quantize.search.animation.reel import Reel
 from quantize.search.animation.scenes import MIN_SHARE
+from quantize.trial import Trial
 
 # A frame with more pixels is scored on all threads, and not beside the drawing of the next.
 MAX_OVERLAPPED_PIXELS = 600_000
@@ -29,7 +29,7 @@ MAX_TOUCH_UP_ERROR = 100
 Draw = Callable[[float], Drawn]  # A frame, from its price.
 
 
-class Trial(NamedTuple):
+class Scored(NamedTuple):
     drawn: Drawn
     score: float
     price: float
@@ -41,19 +41,19 @@ class Take:
     def __init__(
         self, job: Job, scenes: Sequence[tuple[slice, ScenePalette]], may_touch_up: bool
     ) -> None:
-        picture, self._job, self._may_touch_up = job.picture, job, may_touch_up
-        self._film = Film(picture.pixels, picture.has_alpha, job.options, job.format == "gif")
+        self._job, self._may_touch_up = job, may_touch_up
+        self._film = Film(job)
         self._scenes: list[Scene] = []  # For each frame.
         for part, palette in scenes:
             self._scenes += [self._film.add_scene(*palette)] * (part.stop - part.start)
 
-    def at_price(self, price: float) -> Result:
+    def at_price(self, price: float) -> Trial:
         reel, below = Reel(self._film), self._film.blank()
         for number, scene in enumerate(self._scenes):
             below = reel.add(self._film.draw(number, scene, below, price))
         return reel.result(self._job)
 
-    def steered(self, control: Control) -> Result:
+    def steered(self, control: Control) -> Trial:
         reel, below = Reel(self._film), self._film.blank()
         ahead, price = None, control.price
         for number, scene in enumerate(self._scenes):
@@ -65,24 +65,22 @@ class Take:
                 scored, ahead = self._score_and_draw_next(number, drawn, next_price)
                 # Before bits get very cheap, a palette of its own is the better buy.
                 lowest = control.starving_price if self._may_touch_up else 0
-                best = self._settle(number, draw, Trial(drawn, scored, price), control, lowest)
+                best = self._settle(number, draw, Scored(drawn, scored, price), control, lowest)
             if best is None or best.score < control.least:
                 touch_up, price = self._touch_up(number, below), control.usual_price
                 first = touch_up(price)._replace(is_key=True)
-                trial = Trial(first, self._score(number, first), price)
+                trial = Scored(first, self._score(number, first), price)
                 trial = self._settle(number, touch_up, trial, control)
                 best, ahead = max(trial, best or trial, key=lambda it: it.score), None
             elif best.drawn is not drawn:
                 ahead = None
             control.accept(best.score, best.price, is_redrawn=best.price != price)
             below, price = reel.add(best.drawn), next_price
-        result = reel.result(self._job)
-        result.note_scores(control.scores)
-        return result
+        return reel.result(self._job, control.scores)
 
     def _settle(
-        self, number: int, draw: Draw, trial: Trial, control: Control, lowest: float = 0
-    ) -> Trial:
+        self, number: int, draw: Draw, trial: Scored, control: Control, lowest: float = 0
+    ) -> Scored:
         """Draw the frame again, down to the `lowest` price, until the control is content."""
         is_key = trial.drawn.is_key
         for trials in itertools.count(1):
@@ -90,7 +88,7 @@ class Take:
             if price is None or (trial.price <= lowest and trial.score < control.least):
                 break
             drawn = draw(price)
-            trial = Trial(drawn, self._score(number, drawn), price)
+            trial = Scored(drawn, self._score(number, drawn), price)
         return trial
 
     def _touch_up(self, number: int, below: Screen) -> Draw:
@@ -127,9 +125,7 @@ class Take:
         return found[0], ahead
 
     def _score(self, number: int, drawn: Drawn) -> float:
-        film = self._film
-        found = score(
-            film.pixels[number][None], drawn.screen.indices[None], film.colors, film.has_alpha
-        )
+        source, indices = self._job.source, drawn.screen.indices[None]
+        found = score(source.pixels[number][None], indices, self._film.colors, source.has_alpha)
         assert found is not None
         return found

@@ -17,6 +17,7 @@ from quantize.formats.read.metadata import turned_pair
 from quantize.formats.read.opening import rereadable
 from quantize.formats.read.reading import check_size, opened, read_picture
 from quantize.formats.read.resized import ResizedReader
+from quantize.formats.resize.background import Background, flatten
 from quantize.formats.resize.geometry import Geometry, Size
 from quantize.formats.resize.resampling import has_few_colors, may_be_pixel_art
 from quantize.options import Scaling, Timing
@@ -29,10 +30,12 @@ class StillsReader:
         scaling: Scaling | None,
         timing: Timing,
         max_pixels: int,
+        background: Background,
     ) -> None:
         if not stills:
             raise QuantizeError("the list has no images; give at least one frame")
         self._stills, self._scaling, self._max_pixels = list(stills), scaling, max_pixels
+        self._background = background
         self._edit = edit_untimed(len(stills), timing, lambda count: None)
         numbers = self._edit.numbers
         self._geometries = {number: self._geometry_of(number) for number in numbers}
@@ -84,14 +87,18 @@ class StillsReader:
             frame = self._unresized(number)
         else:
             with self._naming(number), opened(self._stills[number], self._max_pixels) as frames:
-                reader = ResizedReader(frames, self._scaling, Timing(), self._max_pixels)
+                reader = ResizedReader(
+                    frames, self._scaling, Timing(), self._max_pixels, self._background
+                )
                 frame = reader.read(pixel_art).pixels[0]
         height, width, _ = frame.shape
         if (width, height) != self._geometries[number].size:  # A PNG may state a turn at its end.
             with self._naming(number):
                 raise QuantizeError("a tag after its pixels turns it; save it again, upright")
         spare = self.header.height - height, self.header.width - width, 0
-        return np.pad(frame, [(it // 2, it - it // 2) for it in spare]) if any(spare) else frame
+        if any(spare):
+            frame = np.pad(frame, [(it // 2, it - it // 2) for it in spare])
+        return flatten(frame, self._background)
 
     @contextmanager
     def _naming(self, number: int) -> Iterator[None]:

@@ -3,10 +3,12 @@
 import io
 import os
 import pickle
+import struct
 import subprocess
 import sys
 import threading
 from fractions import Fraction
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +20,7 @@ from batch_helpers import (  # noqa: F401
     picture,
     spawn,
 )
-from clips import KINDS, clip, delays, numbered, numbers_in
+from clips import KINDS, clip, delays, numbered, numbers_in, with_box, with_edits
 
 from quantize import OptionError, QuantizeError, extract_palette, quantize, sweep
 from quantize.formats.read.opening import drained
@@ -44,7 +46,37 @@ def test_every_container_becomes_a_gif_of_all_its_frames(kind):
     assert delays(result.encode()) == [100] * 30
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("kind", "codec", "pixels"),
+    [
+        ("avi", "mjpeg", "yuvj420p"),
+        ("avi", "rawvideo", "bgr24"),
+        ("avi", "utvideo", "yuv422p"),
+        ("avi", "msmpeg4", "yuv420p"),
+        ("flv", "flv", "yuv420p"),
+        ("ts", "mpeg2video", "yuv420p"),
+        ("vob", "libx264", "yuv420p"),
+    ],
+)
+def test_a_container_may_hold_any_codec(kind, codec, pixels):
+    result = quantize(clip(numbered(15), kind, codec=codec, pixels=pixels), 4)
+    assert (numbers_in(result), delays(result.encode())) == (list(range(15)), [100] * 15)
+
+
+def test_a_camcorders_transport_stream_is_read():
+    data = clip(numbered(15), "ts", mpegts_m2ts_mode="1")
+    assert data[4::192].strip(b"G") == b""
+    assert numbers_in(quantize(data, 4)) == list(range(15))
+
+
+@pytest.mark.parametrize("kind", ["ts", "vob"])
+def test_joined_mpeg_streams_play_one_after_the_other(kind):
+    frames = numbered(30)
+    result = quantize(clip(frames[:17], kind) + clip(frames[17:], kind), 4)
+    assert (numbers_in(result), delays(result.encode())) == (list(range(30)), [100] * 30)
+
+
+@pytest.mark.parametrize("kind", ["mp4", "webm", "y4m", "avi", "ts"])
 def test_a_path_a_file_a_pipe_and_any_threads_give_the_same_bytes(kind, tmp_path):
     data = clip(numbered(20), kind)
     (path := tmp_path / "no extension").write_bytes(data)
@@ -67,6 +99,11 @@ def test_a_piped_video_goes_to_another_process_as_its_bytes():
 # Timing
 
 
+@cache
+def ninety_frames(kind):
+    return clip(numbered(90), kind, 30)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     ("options", "numbers"),
@@ -80,15 +117,60 @@ def test_a_piped_video_goes_to_another_process_as_its_bytes():
     ],
 )
 def test_fps_and_trim_keep_the_frames_of_those_times(kind, options, numbers):
-    assert numbers_in(quantize(clip(numbered(90), kind, 30), 4, **options)) == list(numbers)
+    assert numbers_in(quantize(ninety_frames(kind), 4, **options)) == list(numbers)
 
 
-@pytest.mark.parametrize("kind", ["mp4", "mov", "mkv"])
+@pytest.mark.parametrize("kind", ["mp4", "mov", "mkv", "avi", "divx", "ts", "vob"])
 def test_a_trim_may_start_at_any_frame_between_two_keyframes(kind):
     data = clip(numbered(40), kind)
     whole = read(data).pixels
     for first in range(9, 27):
         assert np.array_equal(read(data, trim=(first / 10, None)).pixels, whole[first:])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_trim_far_into_a_video_finds_its_frames(kind):
+    assert numbers_in(quantize(clip(numbered(130), kind, 5), 4, trim="24:25")) == [*range(120, 125)]
+
+
+def with_x264(frames, parameters):
+    options = {"crf": "20", "g": "12", "x264-params": f"b-adapt=0:scenecut=0:{parameters}"}
+    return clip(frames, prepare=lambda it: setattr(it.codec_context, "options", options))
+
+
+def test_a_trim_may_start_anywhere_in_an_intra_refresh():
+    data = with_x264(noisy(40), "intra-refresh=1")
+    whole = read(data).pixels
+    for first in range(9, 38, 2):
+        assert np.array_equal(read(data, trim=(first / 10, None)).pixels, whole[first:])
+
+
+@pytest.mark.parametrize("parameters", ["bframes=0", "bframes=3", "open-gop=1", "intra-refresh=1"])
+def test_an_edit_list_plays_exactly_its_parts(parameters):
+    data, random = with_x264(noisy(40), parameters), np.random.default_rng(0)
+    whole = read(data).pixels
+    for count in (1, 2, 2, 3, 3, 4):
+        parts = random.integers((0, 3), (30, 11), (count, 2)).tolist()
+        expected = np.concatenate([whole[first : first + length] for first, length in parts])
+        found = read(edited := with_edits(data, parts))
+        assert np.array_equal(found.pixels, expected)
+        assert set(found.details.durations) == {100}
+        trim = (len(expected) // 3 / 10, (len(expected) - 1) / 10)
+        assert np.array_equal(read(edited, trim=trim).pixels, expected[len(expected) // 3 : -1])
+
+
+def test_an_edit_list_may_pause_and_change_speed():
+    parts = [(None, 5), (2, 2), (None, 3), (10, 4, 0.5), (20, 2, 0), (25, 1, 2)]
+    result = quantize(with_edits(clip(numbered(30)), parts), 4)
+    assert numbers_in(result) == [2, 3, 10, 11, 20, 25, 26]
+    assert delays(result.encode()) == [100, 400, 200, 200, 200, 50, 50]
+
+
+@pytest.mark.parametrize("parts", [[(5, 10)], [(20, 4), (0, 6)]])
+@pytest.mark.parametrize("trim", ["1:", "1.4:2", "60:"])
+def test_a_trim_past_the_end_of_an_edit_list_says_how_long_that_is(parts, trim):
+    with pytest.raises(QuantizeError, match=r"1\.00 seconds long.*--trim"):
+        quantize(with_edits(clip(numbered(60)), parts), trim=trim)
 
 
 @pytest.mark.parametrize(
@@ -177,6 +259,50 @@ def test_cover_takes_the_middle():
     assert read(data, resize="6x16", fit="cover").pixels.min() > 230
 
 
+@pytest.mark.parametrize(("aspect", "turns"), [(1, 0), (1, 1), (2, 0), (2, 3), (1, 2)])
+@pytest.mark.parametrize(("resize", "scale"), [(None, 1), ("50%", 0.5)])
+def test_only_the_clean_aperture_is_shown(aspect, turns, resize, scale):
+    def prepare(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(aspect)
+        stream.codec_context.options = {"qp": "0"}
+        stream.set_display_rotation(90 * turns)
+
+    framed = np.pad(quarters(), [(4, 12), (24, 8), (0, 0)], constant_values=255)
+    data = clip([framed], "mov", codec="libx264", pixels="yuv444p", prepare=prepare)
+    aperture = struct.pack(">8i", 64, 1, 32, 1, 8, 1, -4, 1)  # Its size, then its center's offset.
+    path = b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"avc1", b"clap"
+    (frame,) = read(with_box(data, path, aperture), resize=resize).pixels
+    expected = np.rot90(quarters().repeat(aspect, axis=1), turns)
+    assert frame.shape[:2] == tuple(side * scale for side in expected.shape[:2])
+    at_corners = np.ix_([0, -1], [0, -1], range(3))
+    assert distance(frame[at_corners], expected[at_corners]) <= 2
+
+
+@pytest.mark.parametrize(
+    ("size", "aspect", "options", "lit"),
+    [
+        ((32, 32), 1, {}, (16, 0, 48, 32)),
+        ((128, 32), 1, {}, (0, 8, 64, 24)),
+        ((32, 16), 1, {}, (0, 0, 64, 32)),
+        ((32, 32), 2, {}, (0, 0, 64, 32)),
+        ((32, 32), 1, {"resize": "50%"}, (8, 0, 24, 16)),
+        ((16, 32), 1, {"resize": "32x32", "fit": "cover"}, (8, 0, 24, 32)),
+    ],
+)
+def test_a_frame_of_another_size_keeps_its_proportions(size, aspect, options, lit):
+    def prepare(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(aspect)
+
+    first = clip(np.full((30, 32, 64, 3), 255, np.uint8), "ts")
+    second = clip(np.full((5, *size[::-1], 3), 255, np.uint8), "ts", prepare=prepare)
+    pixels = read(first + second, **options).pixels
+    expected, (left, top, right, bottom) = np.full_like(pixels[0], (0, 0, 0, 255)), lit
+    expected[top:bottom, left:right] = 255
+    assert len(pixels) == 35
+    assert pixels[:30].min() == 255
+    assert distance(pixels[30:], expected) == 0
+
+
 # Color
 
 # The weights of red and blue in luma, by the matrix's code point.
@@ -184,7 +310,7 @@ MATRICES = {1: (0.2126, 0.0722), 6: (0.299, 0.114), 9: (0.2627, 0.0593)}
 COLOR = (200, 60, 110)
 
 
-def coded(color, matrix, is_full=False, bits=8, size=(64, 32), **tags):
+def coded(color, matrix, is_full=False, bits=8, size=(64, 32), codec="ffv1", **tags):
     """A video of one color, coded by the definition of the matrix and the range."""
     (red, green, blue), (kr, kb) = np.divide(color, 255), MATRICES[matrix]
     luma = kr * red + (1 - kr - kb) * green + kb * blue
@@ -202,7 +328,7 @@ def coded(color, matrix, is_full=False, bits=8, size=(64, 32), **tags):
             setattr(stream.codec_context, name, value)
             setattr(frame, name, value)
 
-    return clip([frame], "mkv", codec="ffv1", pixels=pixels, prepare=prepare)
+    return clip([frame], "mkv", codec=codec, pixels=pixels, prepare=prepare)
 
 
 @pytest.mark.parametrize("matrix", MATRICES)
@@ -218,6 +344,67 @@ def test_the_matrix_and_the_range_are_applied(matrix, is_full, bits, resize):
 @pytest.mark.parametrize(("size", "matrix"), [((720, 576), 6), ((1280, 720), 1)])
 def test_an_untagged_matrix_goes_by_the_size(size, matrix):
     assert distance(read(coded(COLOR, matrix, size=size), resize="8x").pixels[..., :3], COLOR) <= 2
+
+
+def retagged(data, muxer, **tags):
+    """The same coded frames, in a container with other color tags."""
+    with av.open(io.BytesIO(data)) as source, av.open(file := io.BytesIO(), "w", muxer) as copy:
+        stream = copy.add_stream_from_template(source.streams.video[0], opaque=True)
+        for name, value in tags.items():
+            setattr(stream.codec_context, name, value)
+        for packet in filter(lambda it: it.size, source.demux()):
+            packet.stream, packet.dts = stream, packet.pts
+            copy.mux(packet)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("codec", "muxer", "in_frames", "in_container", "is_full"),
+    [
+        ("libvpx", "webm", 2, 1, True),
+        ("libvpx", "webm", 2, 1, False),
+        ("libvpx-vp9", "webm", 6, 1, False),
+        ("libx264", "mp4", 2, 1, False),
+        ("libx264", "mp4", 1, 6, False),
+        ("libx264", "matroska", 1, 6, False),
+        ("mpeg2video", "mov", 2, 1, False),
+    ],
+)
+def test_a_codecs_own_tags_win_except_in_vp8_and_vp9(
+    codec, muxer, in_frames, in_container, is_full
+):
+    data = coded(COLOR, 1, is_full, codec=codec, colorspace=in_frames)
+    tags = {"color_range": 1 + is_full, "color_primaries": 1, "color_trc": 1}
+    pixels = read(retagged(data, muxer, colorspace=in_container, **tags)).pixels
+    assert distance(pixels[..., :3], COLOR) <= 3
+
+
+def test_prores_may_be_tagged_only_in_its_container():
+    data = clip(
+        [np.full((32, 64, 3), COLOR, np.uint8)], "mov", codec="prores", pixels="yuv422p10le"
+    )
+    as_601 = read(data).pixels[0, 0, 0, :3]
+    as_709 = read(retagged(data, "mov", colorspace=1, color_primaries=1, color_trc=1)).pixels
+    assert distance(as_601, COLOR) <= 2
+    assert distance(as_709[..., :3], read(coded(COLOR, 6, colorspace=1)).pixels[..., :3]) <= 2
+
+
+@pytest.mark.parametrize("curve", [4, 5])
+def test_ntsc_and_pal_are_shown_like_other_video(curve):
+    pixels = read(coded((32, 64, 128), 6, colorspace=5, color_primaries=5, color_trc=curve)).pixels
+    assert distance(pixels[..., :3], (32, 64, 128)) <= 1
+
+
+@pytest.mark.parametrize("color", [(16, 16, 16), (64, 64, 64), (128, 128, 128), (140, 60, 90)])
+def test_hlg_gives_back_the_srgb_color_that_it_was_made_of(color):
+    """The way there is BT.2408's: white at 203 of 1000 cd/m², then BT.2100's inverse EOTF."""
+    to_2020 = [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]]
+    display = 0.203 * (to_2020 @ ((np.divide(color, 255) + 0.055) / 1.055) ** 2.4)
+    scene = display * (display @ (0.2627, 0.6780, 0.0593)) ** (1 / 1.2 - 1)
+    signal = np.sqrt(3 * scene)
+    assert signal.max() <= 0.5  # Above that, the curve is a logarithm.
+    tags = {"colorspace": 9, "color_range": 1, "color_primaries": 9, "color_trc": 18}
+    assert distance(read(coded(signal * 255, 9, bits=10, **tags)).pixels[..., :3], color) <= 1
 
 
 @pytest.mark.parametrize("curve", [16, 18])
@@ -260,7 +447,7 @@ def noisy(count=30):
 @pytest.mark.parametrize(
     ("kind", "muxing"),
     [
-        *((kind, {}) for kind in KINDS),
+        *((kind, {}) for kind in KINDS if kind != "vob"),  # It does not state its length.
         ("mp4", {"movflags": "frag_keyframe+empty_moov"}),
         ("webm", {"live": "1"}),
     ],
@@ -268,7 +455,7 @@ def noisy(count=30):
 def test_a_cut_video_is_an_error(kind, muxing):
     data = clip(noisy(), kind, **muxing)
     assert quantize(data).frames == 30
-    for length in range(41, len(data) - 200, len(data) // 23):
+    for length in range(41 if kind != "ts" else 601, len(data) - 200, len(data) // 23):
         with pytest.raises(QuantizeError, match="the video is damaged, cut short"):
             quantize(data[:length])
 
@@ -289,7 +476,7 @@ def test_a_cut_mp4_with_its_index_first_is_an_error(tmp_path):
             quantize(path.read_bytes()[:length])
 
 
-@pytest.mark.parametrize("kind", ["mp4", "mov", "mkv", "webm"])
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "y4m"])
 @pytest.mark.parametrize("jobs", [1, 4])
 def test_a_hole_in_a_video_is_an_error(kind, jobs):
     data = clip(noisy(), kind)
@@ -297,6 +484,28 @@ def test_a_hole_in_a_video_is_an_error(kind, jobs):
         size = len(data) // 8
         with pytest.raises(QuantizeError, match="the video is damaged"):
             quantize(data[:start] + bytes(size) + data[start + size :], jobs=jobs)
+
+
+@pytest.mark.parametrize("sample", [3, 29])
+@pytest.mark.parametrize("size", [1 << 30, 1 << 20])
+def test_a_wrong_size_in_an_mp4s_index_is_an_error(sample, size):
+    data = bytearray(clip(noisy()))
+    struct.pack_into(">I", data, data.rindex(b"stsz") + 16 + 4 * sample, size)
+    with pytest.raises(QuantizeError, match="the video is damaged"):
+        quantize(data)
+
+
+@pytest.mark.parametrize("jobs", [1, 4])
+def test_an_error_that_is_concealed_in_a_frame_that_is_not_shown_is_an_error(jobs):
+    data = bytearray(clip(noisy()))
+    with av.open(io.BytesIO(data)) as video:
+        keyframe = [packet for packet in video.demux() if packet.is_keyframe][1]
+    half, end = keyframe.size // 2, keyframe.pos + keyframe.size
+    data[end - half : end] = bytes(half)
+    for source, trim in ((bytes(data), "1.5:2"), (with_edits(bytes(data), [(15, 5)]), None)):
+        with pytest.raises(QuantizeError, match="the video is damaged"):
+            quantize(source, trim=trim, jobs=jobs)
+    assert quantize(data, trim="2.4:", jobs=jobs).frames == 6
 
 
 def test_a_lost_fragment_is_an_error():
@@ -370,8 +579,8 @@ def test_a_name_is_never_taken_for_a_protocol(cli):
 
 
 def test_another_container_is_refused_by_name():
-    with pytest.raises(QuantizeError, match="AVI is not supported; convert it to MP4"):
-        quantize(b"RIFF\0\0\0\0AVI LIST" + bytes(64))
+    with pytest.raises(QuantizeError, match="MXF is not supported; convert it to MP4"):
+        quantize(b"\x06\x0e\x2b\x34\2\5\1\1" + bytes(64))
 
 
 # The commands

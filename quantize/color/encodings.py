@@ -26,6 +26,8 @@ SRGB_GAMMAS = (0.44, 0.47)
 PQ_WHITE_NITS = 203
 # The scene light of diffuse white in HLG, as a share of the peak (ITU-R BT.2408).
 HLG_WHITE_LIGHT = 0.265
+# The power from scene luminance to that of HLG's reference display (ITU-R BT.2100).
+HLG_SYSTEM_GAMMA = 1.2
 # HDR light above this share of diffuse white is compressed, so that highlights are not clipped.
 KNEE = 0.75
 # Steps of linear light in the table of sRGB values: about twenty to the darkest 8-bit step.
@@ -48,6 +50,8 @@ _PRIMARIES = {
 }
 # The code point for primaries or a curve that the writer did not know.
 _UNSPECIFIED = 2
+# The code point of the hybrid log-gamma curve.
+_HLG = 18
 # From XYZ to the cone responses that are scaled to adapt a color to another white.
 _BRADFORD = np.array(
     [[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]]
@@ -58,6 +62,7 @@ _BRADFORD = np.array(
 class Encoding:
     curves: tuple[Curve, ...]  # For red, green and blue.
     matrix: Floats | None = None  # To linear sRGB; None if the primaries are sRGB's.
+    is_hlg: bool = False  # Whether the curves give scene light, which is yet to be displayed.
 
     @cached_property
     def is_srgb(self) -> bool:
@@ -72,6 +77,8 @@ class Encoding:
         tables = [curve(ramp).astype(np.float32) for curve in self.curves]
         for band in bands(*samples.shape[:2]):
             light = [table.take(samples[band, :, index]) for index, table in enumerate(tables)]
+            if self.is_hlg:
+                light = _displayed(*light)
             if self.matrix is not None:
                 red, green, blue = light
                 light = [r * red + g * green + b * blue for r, g, b in self.matrix.tolist()]
@@ -81,7 +88,7 @@ class Encoding:
 
 
 def are_known(code_points: tuple[int, int] | None) -> bool:
-    """Whether they name both the primaries and the curve, so that no other tag is needed."""
+    """Whether the code points name primaries and a curve, so that no other tag is needed."""
     return code_points is not None and code_points[0] in _PRIMARIES and code_points[1] in _CURVES
 
 
@@ -94,7 +101,7 @@ def from_tags(
     if gamma and not SRGB_GAMMAS[0] < gamma < SRGB_GAMMAS[1]:
         curve = power(1 / gamma)
     matrix = _matrix_of(_PRIMARIES.get(primaries, chromaticities or _SRGB))
-    return Encoding((_CURVES.get(transfer, curve),) * 3, matrix)
+    return Encoding((_CURVES.get(transfer, curve),) * 3, matrix, is_hlg=transfer == _HLG)
 
 
 def matrix_to_srgb(colorants: Floats) -> Floats | None:
@@ -142,7 +149,13 @@ def _from_pq(samples: Floats) -> Floats:
 def _from_hlg(samples: Floats) -> Floats:
     """The hybrid log-gamma curve, with the constants of ITU-R BT.2100."""
     bright = (np.exp((samples - 0.55991073) / 0.17883277) + 0.28466892) / 12
-    return _roll_off(np.where(samples <= 0.5, samples**2 / 3, bright) / HLG_WHITE_LIGHT)
+    return np.where(samples <= 0.5, samples**2 / 3, bright) / HLG_WHITE_LIGHT
+
+
+def _displayed(red: Floats, green: Floats, blue: Floats) -> list[Floats]:
+    """HLG's scene light as a display shows it. The gamma acts on luminance, which keeps hues."""
+    gain = (0.2627 * red + 0.6780 * green + 0.0593 * blue) ** (HLG_SYSTEM_GAMMA - 1)
+    return [_roll_off(gain * plane) for plane in (red, green, blue)]
 
 
 def _roll_off(light: Floats) -> Floats:
@@ -158,5 +171,5 @@ _CURVES: dict[int, Curve] = {
     5: power(2.8),
     8: power(1),
     16: _from_pq,
-    18: _from_hlg,
+    _HLG: _from_hlg,
 }

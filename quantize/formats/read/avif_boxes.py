@@ -6,7 +6,6 @@ The file is a tree of boxes, each a size, a name and data (ISO/IEC 14496-12 and 
 import io
 import re
 import struct
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO
 
@@ -15,10 +14,9 @@ from PIL.AvifImagePlugin import AvifImageFile
 
 from quantize.errors import QuantizeError
 from quantize.formats.pillow_internals import lift_avif_limit
+from quantize.formats.read.boxes import children, find_box
 from quantize.formats.read.signatures import bytes_at
 
-# Bytes of fixed fields that come before the children of these boxes.
-_FIELD_BYTES = {b"meta": 4, b"stsd": 8, b"av01": 78}
 # From the top of the file to the description of an animation's frames.
 _TO_FRAME_PROPERTIES = (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"av01")
 # An `infe` box that declares EXIF: version 2 or 3, flags, the item's number and protection, a type.
@@ -50,7 +48,7 @@ def open_avif(file: IO[bytes]) -> Image.Image:
 
 def _check_decoder_limits(data: memoryview) -> None:
     """libavif reports an image over its limits as a damaged one."""
-    if size := dict(_primary_properties(_find(data, b"meta"))).get(b"ispe"):
+    if size := dict(_primary_properties(find_box(data, b"meta"))).get(b"ispe"):
         width, height = struct.unpack_from(">2I", size, 4)
         if width * height > _MAX_PIXELS or max(width, height) > _MAX_SIDE:
             raise QuantizeError(
@@ -60,8 +58,8 @@ def _check_decoder_limits(data: memoryview) -> None:
 
 def _code_points(data: memoryview) -> tuple[int, int] | None:
     """Those of the frames or the primary image. A thumbnail or gain map may have others."""
-    frames = _find(data, *_TO_FRAME_PROPERTIES)
-    for name, box in [*_children(frames), *_primary_properties(_find(data, b"meta"))]:
+    frames = find_box(data, *_TO_FRAME_PROPERTIES)
+    for name, box in [*children(frames), *_primary_properties(find_box(data, b"meta"))]:
         if name == b"colr" and bytes(box[:4]) == b"nclx":
             return struct.unpack_from(">2H", box, 4)
     return None
@@ -69,9 +67,9 @@ def _code_points(data: memoryview) -> tuple[int, int] | None:
 
 def _primary_properties(meta: memoryview) -> list[tuple[bytes, memoryview]]:
     """`ipco` lists the properties of all images, and `ipma` gives each image's places in it."""
-    primary = int.from_bytes(_find(meta, b"pitm")[4:])
-    properties = list(_children(_find(meta, b"iprp", b"ipco")))
-    for name, table in _children(_find(meta, b"iprp")):
+    primary = int.from_bytes(find_box(meta, b"pitm")[4:])
+    properties = list(children(find_box(meta, b"iprp", b"ipco")))
+    for name, table in children(find_box(meta, b"iprp")):
         if name != b"ipma":
             continue
         # The version sets the size of an image's number, and a flag that of a place.
@@ -91,8 +89,8 @@ def _primary_properties(meta: memoryview) -> list[tuple[bytes, memoryview]]:
 
 def _plays(data: memoryview) -> int:
     """A repeating edit list plays until the track's duration is over. 0 is forever."""
-    track = _find(data, b"moov", b"trak")
-    edits, header = _find(track, b"edts", b"elst"), _find(track, b"tkhd")
+    track = find_box(data, b"moov", b"trak")
+    edits, header = find_box(track, b"edts", b"elst"), find_box(track, b"tkhd")
     if not edits:  # Browsers loop a file that does not say.
         return 0
     if not edits[3] & 1:  # The flag for repeating.
@@ -104,24 +102,3 @@ def _plays(data: memoryview) -> int:
         return 0
     plays = -(-int.from_bytes(total) // one_play)
     return plays if plays <= _MAX_PLAYS else 0
-
-
-def _find(data: memoryview, *path: bytes) -> memoryview:
-    """The data of the first box down a path of names; empty if there is none."""
-    for wanted in path:
-        data = next((box for name, box in _children(data) if name == wanted), data[:0])
-        data = data[_FIELD_BYTES.get(wanted, 0) :]
-    return data
-
-
-def _children(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
-    while len(data) >= 8:
-        (size, name), start = struct.unpack_from(">I4s", data), 8
-        if size == 0:  # The box runs to the end.
-            size = len(data)
-        elif size == 1:  # A 64-bit size follows.
-            size, start = int.from_bytes(data[8:16]), 16
-        if size < start:
-            return
-        yield name, data[start:size]
-        data = data[size:]

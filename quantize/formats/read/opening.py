@@ -46,13 +46,11 @@ _UNSUPPORTED = {
     "SVG": rb".{0,512}<svg",
     "JPEG XL": rb"\xff\x0a|....JXL ",
 }
-# Those of videos in other containers.
+# Those of videos that are refused by name.
 _OTHER_VIDEOS = {
-    "AVI": rb"RIFF....AVI ",
-    "FLV": rb"FLV\x01",
-    "MPEG": rb"\0\0\x01[\xba\xb3]|(G.{187}){3}|(....G.{187}){3}",
-    "Ogg": rb"OggS",
-    "WMV": rb"\x30\x26\xb2\x75",
+    "MXF": rb"\x06\x0e\x2b\x34",
+    "RealMedia": rb"\.RMF",
+    "raw H.264 or HEVC": rb"\0\0\0\x01[\x09\x27\x40\x46\x67]",
 }
 # Those of HLS, FFmpeg's own lists, PLS, DASH and SDP.
 _PLAYLIST = rb"(\xef\xbb\xbf)?(#EXTM3U|ffconcat |\[playlist\]|.{0,512}<MPD|v=0\r?\n)"

@@ -38,6 +38,13 @@ _DEMUXERS = {
     "mov": rb"....(ftyp(?!crx )|moov|mdat|wide|free|skip)",
     "matroska": rb"\x1a\x45\xdf\xa3",
     "yuv4mpegpipe": rb"YUV4MPEG2 ",
+    "avi": rb"RIFF....AVI ",
+    "asf": rb"\x30\x26\xb2\x75",
+    "flv": rb"FLV\x01",
+    "ogg": rb"OggS",
+    "mpeg": rb"\0\0\x01\xba",
+    "mpegvideo": rb"\0\0\x01\xb3",
+    "mpegts": rb"(G.{187}){3}|(....G.{187}){3}",
 }
 # These formats do not state their length, but every frame of a stream repeats the header, which
 # holds the size. The header's length in bytes:

@@ -1,4 +1,4 @@
-"""Collect frames as they are decoded. Each thread holds one source frame, and no more are held."""
+"""Collect frames as they are decoded. Only one source frame for each thread is held at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
@@ -24,7 +24,7 @@ def places_of(numbers: Sequence[int]) -> dict[int, list[int]]:
 def gather(
     decoded: Iterator[tuple[list[int], T]], finish: Callable[[T], Colors], header: Header
 ) -> Picture:
-    """The picture that has `finish(frame)` at each frame's places. Its details are left open.
+    """The picture that has `finish(frame)` at each frame's places. The caller adds its details.
 
     One thread at a time advances `decoded`, while the others finish the frames that they took.
     """

@@ -40,7 +40,7 @@ class StillsReader:
         numbers = self._edit.numbers
         self._geometries = {number: self._geometry_of(number) for number in numbers}
         self.geometry = self._geometries[numbers[0]]
-        # Fitted to a size, frames may still differ in shape. Each then lies in the middle.
+        # Fitted to a size, frames may still differ in shape. Each is then centered.
         if scaling is None or scaling.factor:
             for number, geometry in self._geometries.items():
                 with self._naming(number):

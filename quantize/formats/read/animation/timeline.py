@@ -14,7 +14,7 @@ from quantize.options import DEFAULT_FPS, Timing
 LATE_SHARE = 0.25
 # Matroska rounds times to milliseconds, so a gap between two may be short by up to this.
 ROUNDING = 0.0015
-# A frame of which a trim leaves less than this is dropped, since browsers would show it for 0.1.
+# A frame is dropped if a trim leaves fewer seconds of it than this. Browsers would show it for 0.1.
 MIN_REMNANT = 0.02
 
 
@@ -55,7 +55,7 @@ def edit(
         count = max(round((end - start) * timing.fps), 1)
         check(count)  # Before the list is made: a file may claim to last for years.
         return Edit(_resampled(times, start, timing.fps, count), (1000 / timing.fps,) * count)
-    begins = _trimmed(times, start, end)
+    begins = trimmed(times, start, end)
     if max_rate:
         begins = _thinned(begins, end, 1 / max_rate)
     check(len(begins))
@@ -63,19 +63,19 @@ def edit(
     return Edit(list(begins), tuple(durations))
 
 
-def _showing(times: Sequence[float], moment: float) -> int:
+def _frame_at(times: Sequence[float], moment: float) -> int:
     return min(max(bisect_right(times, moment) - 1, 0), len(times) - 2)
 
 
 def _resampled(times: Sequence[float], start: float, rate: float, count: int) -> list[int]:
     """The frame on screen at each tick. Ticks are counted from the start, so none drifts."""
     slack = LATE_SHARE * min(1 / rate, median(b - a for a, b in pairwise(times)))
-    return [_showing(times, start + tick / rate + slack) for tick in range(count)]
+    return [_frame_at(times, start + tick / rate + slack) for tick in range(count)]
 
 
-def _trimmed(times: Sequence[float], start: float, end: float) -> dict[int, float]:
+def trimmed(times: Sequence[float], start: float, end: float) -> dict[int, float]:
     """When each frame between `start` and `end` begins, by its number."""
-    first = _showing(times, start)
+    first = _frame_at(times, start)
     last = max(bisect_left(times, end) - 1, first)
     if first < last and times[first] < start > times[first + 1] - MIN_REMNANT:
         first += 1
@@ -93,9 +93,9 @@ def _thinned(begins: dict[int, float], end: float, gap: float) -> dict[int, floa
     kept: dict[int, float] = {}
     due = next(iter(begins.values()))
     for number, (begin, until) in zip(begins, pairwise([*begins.values(), end]), strict=True):
-        if begin < due - ROUNDING:
+        if begin < due - ROUNDING:  # It would have to be shown late, and still last a whole gap.
             begin = due
-        else:
+        else:  # It replaces the frames that follow too soon, so only the end can cut it short.
             until = end
         if not kept or until - begin >= gap - ROUNDING:
             kept[number], due = begin, begin + gap

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from quantize.formats.read.reading import IMAGE_EXTENSIONS
+from quantize.read.reading import IMAGE_EXTENSIONS
 
 CLIP_EXTENSIONS = (".gif", ".mkv", ".mov", ".mp4", ".webm")
 ICON_SIZE = (64, 64)

@@ -11,9 +11,9 @@ from typing import NamedTuple, TypeVar
 from PIL import Image
 
 from benchmarks.rivals import png_bytes
-from quantize.formats.read.reading import read_picture
+from quantize.choices import DEFAULT_MAX_PIXELS
 from quantize.jit.threads import core_count
-from quantize.options import DEFAULT_MAX_PIXELS
+from quantize.read.reading import read_picture
 
 Value = TypeVar("Value")
 

@@ -13,7 +13,7 @@ from benchmarks.rivals import pngquant_command, score
 from benchmarks.table import Table, at_least, at_most, duration, ratio
 from benchmarks.timing import QUANTIZE, time_call, time_process
 from quantize import quantize
-from quantize.mapping.despeckle import despeckle
+from quantize.poster.despeckle import despeckle
 
 RUNS = 2
 DESPECKLE_SIZE = 16

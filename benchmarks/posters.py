@@ -16,8 +16,8 @@ from benchmarks.inputs import Settings, load
 from benchmarks.table import Table, at_least, at_most, duration, ratio
 from benchmarks.timing import time_call
 from quantize import Result, quantize
-from quantize.formats.picture import Details
-from quantize.formats.write import svg
+from quantize.color.picture import Details
+from quantize.poster import svg
 
 PHOTOS = 45
 COLORS, SMOOTH = 8, 0.5

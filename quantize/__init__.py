@@ -26,7 +26,7 @@ if TYPE_CHECKING:
         TermCriteria_MAX_ITER,
         kmeans,
     )
-    from quantize.palette import Palette
+    from quantize.palettes.palette import Palette
     from quantize.pipeline import quantize
     from quantize.result import Result
     from quantize.sweeping import Sweep, sweep
@@ -69,7 +69,7 @@ _HOMES = {
         *(name for name in __all__ if name.startswith(("KMEANS_", "TERM_", "TermCriteria_"))),
     ),
     "batch.extract": ("extract_palette",),
-    "palette": ("Palette",),
+    "palettes.palette": ("Palette",),
     "pipeline": ("quantize",),
     "result": ("Result",),
     "sweeping": ("Sweep", "sweep"),

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from quantize.choices import Compression, FormatName
+from quantize.color.picture import Details, Picture
 from quantize.fitting.histogram import Histogram, histogram_of
 from quantize.fitting.settings import FitSettings
-from quantize.formats.picture import Details, Picture
 from quantize.jit import Floats2
 from quantize.mapping.dither import Dither
-from quantize.mapping.recolor import Recoloring
-from quantize.options import Compression, FormatName
+from quantize.palettes.recolor import Recoloring
 
 
 class Shaping(NamedTuple):

@@ -12,13 +12,22 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias, TypedDict, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypedDict, get_args
 
+from quantize.choices import (
+    DEFAULT_COLORS,
+    DEFAULT_MAX_PIXELS,
+    MAX_COLORS,
+    EffortName,
+    FormatName,
+    SpaceName,
+)
 from quantize.errors import OptionError, quoted
+from quantize.read.settings import Scaling, Timing
 
 if TYPE_CHECKING:
-    from quantize.formats.picture import ImageSource
-    from quantize.palette import Palette
+    from quantize.palettes.palette import Palette
+    from quantize.read.source import ImageSource
 
 ColorCount = int | Literal["auto"]
 ColorSpec = str | Sequence[float]  # Text, or three or four numbers.
@@ -26,24 +35,11 @@ PaletteSpec: TypeAlias = "Palette | ImageSource | Iterable[ColorSpec]"
 SizeSpec = str | tuple[int | None, int | None]  # "800x480", "800x", "x480" or "50%"; or a pair.
 OutlineSpec = bool | str | os.PathLike[str]  # Whether to shape regions for it; or also its file.
 TrimSpec = str | tuple[float | None, float | None]  # "1.5:4", "1.5:" or ":4"; or a pair.
-SpaceName = Literal["perceptual", "srgb", "lab", "mahalanobis"]
-EffortName = Literal["fast", "normal", "best"]
-# How hard a file is compressed: as the effort says, or "tight" when size is the aim.
-Compression = Literal[EffortName, "tight"]
 DitherName = Literal["none", "diffusion", "floyd-steinberg", "atkinson", "ordered", "blue-noise"]
-DitherMethod = Literal["diffusion", "atkinson", "ordered", "blue-noise"]  # Those that differ.
-FormatName = Literal["png", "gif", "webp", "tiff", "bmp", "svg"]
 FitName = Literal["inside", "cover", "scale-down"]
 
-DEFAULT_COLORS = 16
-MAX_COLORS = 4096
 # The cap on a budget's search when no k is given: the most that an indexed file holds.
 DEFAULT_BUDGET_COLORS = 256
-DEFAULT_MAX_PIXELS = 500_000_000
-# Frames a second for stills, pages and arrays, which have no timing.
-DEFAULT_FPS = 10
-# The most that is kept of a video unless a rate is given. It is four ticks of a GIF.
-MAX_VIDEO_FPS = 25
 # The range of a given rate. Browsers take a delay of 10 ms or less for 100.
 MIN_FPS, MAX_FPS = 0.01, 90
 
@@ -80,24 +76,6 @@ class Keywords(TypedDict, total=False):
     format: FormatName | None
     jobs: int | None
     max_pixels: int
-
-
-class Scaling(NamedTuple):
-    """What `resize` and `fit` ask for: a factor, or else at least one side."""
-
-    factor: float | None = None
-    width: int | None = None
-    height: int | None = None
-    covers: bool = False  # Crop to exactly both sides.
-    may_enlarge: bool = True
-
-
-class Timing(NamedTuple):
-    """What `fps` and `trim` ask for."""
-
-    fps: float | None = None
-    start: float = 0.0  # In seconds.
-    end: float = math.inf
 
 
 @dataclass(frozen=True)

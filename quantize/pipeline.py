@@ -5,11 +5,11 @@ from typing import Unpack
 
 from quantize.errors import naming
 from quantize.fitting.fit import fit
-from quantize.formats.picture import Source
 from quantize.jit import threads
 from quantize.job import Job
 from quantize.mapping.dither import map_pixels
 from quantize.options import ColorCount, Keywords, Options
+from quantize.read.source import Source
 from quantize.resolving import ResolvedOptions, read_job, resolve
 from quantize.result import Result
 from quantize.trial import Trial
@@ -40,7 +40,7 @@ def run(source: Source, options: ResolvedOptions) -> Result:
 
             trial = Counts(job, reduce).within_error(options.max_error)
         elif options.seeks_size:
-            from quantize.search.budget import meet_budget
+            from quantize.small.budget import meet_budget
 
             trial = meet_budget(job, options.quality, options.max_bytes, reduce)
         else:
@@ -58,7 +58,7 @@ def reduce(job: Job) -> Trial:
         job = replace(job, picture=replace(job.picture, pixels=pixels))
         histogram = job.histogram()
     if job.shaping:
-        from quantize.mapping.shaping import shape_regions
+        from quantize.poster.shaping import shape_regions
 
         return Trial.of(job, shape_regions(job, job.shaping, histogram))
     if job.fit.effort == "best":

@@ -6,24 +6,27 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from quantize.choices import Compression, EffortName, FormatName
 from quantize.color.luma import LUMA
+from quantize.color.picture import Picture
 from quantize.errors import OptionError, QuantizeError, naming
 from quantize.fitting.emphasis import CHROMA_STRETCH
 from quantize.fitting.settings import ChromaStretch, FitSettings
-from quantize.formats.palettes.builtin import PANEL
-from quantize.formats.palettes.colors import parse_color
-from quantize.formats.picture import Header, ImageSource, Picture, Source
-from quantize.formats.read.reading import read_picture
-from quantize.formats.read.sources import reader_of
-from quantize.formats.write.writing import FORMATS, default_format, with_binary_alpha
 from quantize.job import Job, Output, Shaping
 from quantize.mapping.dither import Dither
-from quantize.mapping.recolor import Recoloring
-from quantize.options import Compression, EffortName, FormatName, Options
-from quantize.palette import Palette
+from quantize.options import Options
+from quantize.palettes.builtin import PANEL
+from quantize.palettes.colors import parse_color
+from quantize.palettes.palette import Palette
+from quantize.palettes.recolor import Recoloring
+from quantize.read.reading import read_picture
+from quantize.read.settings import ReadSettings
+from quantize.read.source import Header, ImageSource, Source
+from quantize.read.sources import reader_of
+from quantize.write.writing import FORMATS, default_format, with_binary_alpha
 
 if TYPE_CHECKING:
-    from quantize.formats.resize.geometry import Geometry
+    from quantize.read.resize.geometry import Geometry
 
 # A poster stretches the axes of chroma by these factors. A large patch of the wrong hue, such as a
 # blue shadow on a cheek, shows far more than scattered pixels do.
@@ -56,6 +59,10 @@ class ResolvedOptions(Options):
     @property
     def recoloring(self) -> Recoloring:
         return Recoloring(self.palette, self.recolor)
+
+    @property
+    def read_settings(self) -> ReadSettings:
+        return ReadSettings(self.scaling, self.timing, self.max_pixels, self.background)
 
     @property
     def fit_settings(self) -> FitSettings:
@@ -148,7 +155,7 @@ def checked(options: ResolvedOptions) -> ResolvedOptions:
 
 
 def read_job(source: Source, options: ResolvedOptions) -> Job:
-    with reader_of(source, options, options.background) as reader:
+    with reader_of(source, options.read_settings) as reader:
         name = _format_for(reader.header, options)
         picture = given = reader.read()
     frames, height, width, _ = picture.pixels.shape
@@ -205,7 +212,7 @@ def _with_fitting_mask(
     """The options with a mask of the size that the picture has, once it is resized."""
     mask, was = options.mask, ""
     if mask is not None and geometry is not None and not geometry.changes_nothing:
-        from quantize.formats.resize.resampling import resize_weights
+        from quantize.read.resize.resampling import resize_weights
 
         was = "{}×{}, resized to ".format(*geometry.source_size)
         if mask.shape[::-1] == geometry.source_size:

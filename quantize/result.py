@@ -11,15 +11,16 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from PIL import Image
 
+from quantize.choices import FormatName
 from quantize.color.pixels import Colors, Indices
 from quantize.errors import OptionError, QuantizeError
-from quantize.formats.files import write_file
-from quantize.formats.write import writing
 from quantize.jit import threads
 from quantize.job import Job
 from quantize.mapping.nearest import count_uses
-from quantize.options import DITHERED_SVG, FormatName, Options, check_outline_path
+from quantize.options import DITHERED_SVG, Options, check_outline_path
 from quantize.trial import Trial
+from quantize.write import writing
+from quantize.write.files import write_file
 
 
 class Result:
@@ -115,13 +116,13 @@ class Result:
         With the `format` SVG, which is the result's by default, each holds that color's shapes.
         With any other it is a black-on-white PNG.
         """
-        from quantize.formats.layers import layer_name
+        from quantize.poster.layers import encode_layers, layer_format, layer_name
 
-        format, colors = writing.layer_format(self._checked(format)), self.palette.rgba
+        format, colors = layer_format(self._checked(format)), self.palette.rgba
         writing.FORMATS[format].check_picture(self.frames, self.width, self.height, False)
         visible, hexes = np.flatnonzero(colors[:, 3]).tolist(), self.palette.hex
         for frame, indices in enumerate(self._indices, 1):
-            files = writing.encode_layers(indices, colors, self._details, format)
+            files = encode_layers(indices, colors, self._details, format)
             for number, entry in enumerate(visible, 1):
                 name = layer_name(frame, self.frames, number, len(visible), hexes[entry], format)
                 with threads.limit(self._jobs):
@@ -136,14 +137,14 @@ class Result:
         force: bool = True,
     ) -> None:
         """Write the layers. Another design's layers there are removed, or refused without force."""
-        from quantize.formats.layers import write_layers
+        from quantize.poster.layers import write_layers
 
         write_layers(Path(folder), dict(self.layers(format)), force=force)
 
     def outline(self) -> bytes:
         """The SVG sheet for painting by numbers. Colors are numbered as their layers are."""
-        from quantize.formats.outline.legend import Entry
-        from quantize.formats.outline.sheet import draw_outline
+        from quantize.poster.outline.legend import Entry
+        from quantize.poster.outline.sheet import draw_outline
 
         if not self._has_outline:
             raise OptionError("its regions may be too small to number; quantize with outline=True")
@@ -170,14 +171,14 @@ class Result:
         return np.asarray(self.to_array(), dtype)
 
     def _repr_html_(self) -> str:
-        from quantize.formats.display.notebook import BROWSER_FORMATS, picture_html
+        from quantize.views.notebook import BROWSER_FORMATS, picture_html
 
         format = self.format if self.format in BROWSER_FORMATS else "png"
         file = partial(self.encode, format)
         return picture_html(self._indices, self.palette.rgba, self._details, format, file)
 
     def _repr_png_(self) -> bytes:
-        from quantize.formats.display.notebook import still_png
+        from quantize.views.notebook import still_png
 
         return still_png(self._indices, self.palette.rgba, partial(self.encode, "png"))
 

@@ -7,13 +7,13 @@ from typing import Unpack
 from PIL import Image
 
 from quantize.errors import OptionError, naming
-from quantize.formats.display.embedding import encoded
-from quantize.formats.picture import Source
 from quantize.jit import threads
 from quantize.options import Keywords, Options
 from quantize.pipeline import reduce
+from quantize.read.source import Source
 from quantize.resolving import checked, read_job, resolve
 from quantize.search.sweep import Row, compare_counts
+from quantize.views.embedding import encoded
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Sweep:
 
     def sheet(self) -> Image.Image:
         """A contact sheet of the rows, with the error curve."""
-        from quantize.reports.sheet import draw_sheet
+        from quantize.views.sheet import draw_sheet
 
         return draw_sheet(self.rows, self.elbow)
 

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 
+from quantize.choices import FormatName
 from quantize.color.distortion import Distortion, measure
+from quantize.color.picture import Picture
 from quantize.color.pixels import Colors, Indices
 from quantize.errors import QuantizeError
-from quantize.formats.picture import Picture
-from quantize.formats.write import writing
 from quantize.job import Job
 from quantize.mapping.mapped import Mapped
-from quantize.options import FormatName
+from quantize.write import writing
 
 
 class Trial:
@@ -53,17 +53,22 @@ class Trial:
         return math.fsum(scores) / len(scores) if scores else None
 
     def encode(self, format: FormatName | None = None) -> bytes:
-        own_format, compression, details, recoloring = self.output
-        format = format or own_format
+        format = format or self.output.format
         if format not in self._files:
-            written = recoloring.palette_for(self.colors).rgba
-            self._files[format] = writing.encode(
-                self.indices, written, details, format, compression
-            )
+            self._files[format] = self._encoded(format)
         return self._files[format]
 
     def size(self) -> int:
         return len(self.encode())
+
+    def _encoded(self, format: FormatName) -> bytes:
+        _, compression, details, recoloring = self.output
+        written = recoloring.palette_for(self.colors).rgba
+        if format == "svg":
+            from quantize.poster import svg
+
+            return svg.encode(self.indices, written, details)
+        return writing.encode(self.indices, written, details, format, compression)
 
     def _comparison(self) -> tuple[Colors, Indices, Colors, bool]:
         if self.source is None:

@@ -8,7 +8,7 @@ import pytest
 from image_files import pillow_frames, read
 
 import quantize
-from quantize.formats.read.reading import IMAGE_EXTENSIONS
+from quantize.read.reading import IMAGE_EXTENSIONS
 
 FOLDER = os.environ.get("QUANTIZE_CORPUS")
 FILES = sorted(Path(FOLDER).rglob("*")) if FOLDER else []

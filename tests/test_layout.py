@@ -10,18 +10,17 @@ from typing import get_args
 import pytest
 
 import quantize
-from quantize import options
+from quantize import choices, options
 from quantize.color.spaces import SPACES
 from quantize.fitting.effort import EFFORTS
-from quantize.formats.write.writing import FORMATS
+from quantize.write.writing import FORMATS
 
 PACKAGE = Path(quantize.__file__).parent
 # A module may import from its own line and from those below it.
 ORDER = """
-    __main__ __init__ cli batch sweeping pipeline resolving search reports result trial
-    mapping.shaping fitting.poster mapping.size_aware mapping.refinement job fitting mapping palette
-    formats.palettes formats.read formats.write formats color clustering engine jit
-    options progress errors
+    __main__ __init__ cli batch sweeping pipeline views.previews result views resolving options
+    small search trial poster job fitting mapping palettes read write color
+    clustering engine jit progress choices errors
 """.split()  # noqa: SIM905
 MODULES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts): path
@@ -34,9 +33,7 @@ def rank(module):
 
 
 def imports(node):
-    """The package's modules that this code imports when it runs, late imports included."""
-    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-        return
+    """The package's modules that this code imports, late or only for types."""
     if isinstance(node, ast.ImportFrom) and node.module.startswith("quantize."):
         parent = node.module.removeprefix("quantize.")
         for name in (f"{parent}.{alias.name}" for alias in node.names):
@@ -69,9 +66,9 @@ def test_no_modules_import_each_other_in_a_circle():
 @pytest.mark.parametrize(
     ("names", "table"),
     [
-        (options.SpaceName, SPACES.keys() - {"oklab"}),
-        (options.EffortName, EFFORTS),
-        (options.FormatName, FORMATS),
+        (choices.SpaceName, SPACES.keys() - {"oklab"}),
+        (choices.EffortName, EFFORTS),
+        (choices.FormatName, FORMATS),
     ],
 )
 def test_every_name_has_its_row(names, table):

@@ -15,13 +15,13 @@ from quantize.errors import OptionError, QuantizeError, naming
 from quantize.fitting.fit import fit
 from quantize.fitting.histogram import Histogram, histogram_of
 from quantize.fitting.merging import MergedHistogram
-from quantize.formats.picture import ImageSource, Source
-from quantize.formats.read.sources import is_list
 from quantize.jit import threads
 from quantize.job import Job
 from quantize.mapping.nearest import match
 from quantize.options import ColorCount, Keywords, Options
-from quantize.palette import Palette, named_like
+from quantize.palettes.palette import Palette, named_like
+from quantize.read.source import ImageSource, Source
+from quantize.read.sources import is_list
 from quantize.resolving import ResolvedOptions, read_job, resolve
 
 # The most frames of an animation that are searched for a backdrop. They stand for the others.

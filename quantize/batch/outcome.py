@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from quantize.errors import QuantizeError
-from quantize.palette import Palette
+from quantize.palettes.palette import Palette
 
 if TYPE_CHECKING:
-    from quantize.reports.previews import Previews
+    from quantize.views.previews import Previews
 
 # The reasons to skip a file.
 EXISTS = "the output exists"

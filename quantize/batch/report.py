@@ -8,11 +8,11 @@ from quantize.batch.outcome import EXISTS, Outcome
 from quantize.batch.planning.inputs import Plan, Task, input_of, is_file, tasks_of
 from quantize.batch.settings import Settings
 from quantize.errors import QuantizeError
-from quantize.formats.files import already_exists
 from quantize.options import Options
-from quantize.reports.flags import flags_of
-from quantize.reports.page import Entry, link_to, page_of, read_page
-from quantize.reports.previews import PreviewSizes
+from quantize.views.flags import flags_of
+from quantize.views.page import Entry, link_to, page_of, read_page
+from quantize.views.previews import PreviewSizes
+from quantize.write.files import already_exists
 
 # The settings that the page states. The others are plain from its paths, or change no file.
 _SWITCHES = ("animate", "shared_palette", "in_place", "strip", "skip_if_larger")

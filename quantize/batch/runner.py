@@ -19,10 +19,10 @@ from quantize.batch.saving import mismatch, outcome_without_work, save
 from quantize.batch.settings import Settings, check_known_colors, named_path, resume_advice
 from quantize.batch.work import Encoded, encode
 from quantize.errors import OptionError
-from quantize.formats.files import holds_other, remove_temporary_files
 from quantize.jit.threads import interruptible
 from quantize.options import ColorCount, Keywords, Options
 from quantize.resolving import ResolvedOptions, resolve
+from quantize.write.files import holds_other, remove_temporary_files
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

@@ -15,8 +15,8 @@ from quantize.batch.planning.inputs import Task, is_file, is_folder
 from quantize.batch.settings import Settings
 from quantize.batch.work import Encoded
 from quantize.errors import QuantizeError
-from quantize.formats.files import already_exists, holds_other, write_file
-from quantize.formats.layers import refuse_other_layers, stale_layers, write_layers
+from quantize.poster.layers import refuse_other_layers, stale_layers, write_layers
+from quantize.write.files import already_exists, holds_other, write_file
 
 
 def outcome_without_work(task: Task, settings: Settings, needs_figures: bool) -> Outcome | None:

@@ -7,10 +7,10 @@ from quantize.batch.executors.workers import RUN_AGAIN
 from quantize.batch.planning.identity import is_standard_output
 from quantize.batch.planning.inputs import PathLike, Task, is_file
 from quantize.errors import OptionError, QuantizeError
-from quantize.formats.files import already_exists, holds_other, write_file
 from quantize.options import Options
-from quantize.palette import Palette, check_palette_path
+from quantize.palettes.palette import Palette, check_palette_path
 from quantize.resolving import ResolvedOptions
+from quantize.write.files import already_exists, holds_other, write_file
 
 
 def named_path(option: str, name: PathLike | None) -> Path | None:

@@ -27,7 +27,7 @@ from quantize.errors import OptionError
 from quantize.fitting.merging import MergedHistogram
 from quantize.jit.threads import interruptible
 from quantize.options import Options
-from quantize.palette import Palette
+from quantize.palettes.palette import Palette
 from quantize.resolving import ResolvedOptions, resolve
 
 

@@ -18,7 +18,7 @@ from quantize.resolving import ResolvedOptions
 from quantize.result import Result
 
 if TYPE_CHECKING:
-    from quantize.reports.previews import PreviewSizes
+    from quantize.views.previews import PreviewSizes
 
 
 class Encoded(NamedTuple):
@@ -50,7 +50,7 @@ def encode_result(
     """The task's files and figures. `image` is the result's file, if that is made already."""
     previews = None
     if sizes:
-        from quantize.reports.previews import make_previews
+        from quantize.views.previews import make_previews
 
         previews, measure = make_previews(result, sizes, options.for_panel), True
     result.release_source(measured=measure)  # Before encoding, to lower the peak of memory.

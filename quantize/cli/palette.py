@@ -8,7 +8,7 @@ from quantize.batch.shared import palette_of_files
 from quantize.cli.progress import showing_progress
 from quantize.cli.terminal import complain, has_color, print_json, swatch
 from quantize.options import Options
-from quantize.palette import check_palette_path
+from quantize.palettes.palette import check_palette_path
 
 # In columns: the bar of the most used color, on a terminal.
 LONGEST_BAR = 40

@@ -5,18 +5,16 @@ Ranges and choices are checked by the library, so that it and the command give t
 
 from typing import Any, get_args
 
-from quantize.options import (
-    DEFAULT_BUDGET_COLORS,
+from quantize.choices import (
     DEFAULT_COLORS,
     DEFAULT_FPS,
     MAX_COLORS,
     MAX_VIDEO_FPS,
-    DitherName,
     EffortName,
     FormatName,
-    Options,
     SpaceName,
 )
+from quantize.options import DEFAULT_BUDGET_COLORS, DitherName, Options
 
 
 class Parameter:

@@ -15,6 +15,7 @@ from quantize.batch.planning.inputs import as_paths
 from quantize.batch.planning.plan import format_for, is_many
 from quantize.batch.runner import quantize_files
 from quantize.batch.settings import resume_advice
+from quantize.choices import FormatName
 from quantize.cli.progress import showing_progress
 from quantize.cli.terminal import (
     BOLD,
@@ -30,8 +31,7 @@ from quantize.cli.terminal import (
     swatch,
 )
 from quantize.errors import OptionError
-from quantize.formats.write.writing import FORMATS
-from quantize.options import FormatName
+from quantize.write.writing import FORMATS
 
 # A palette with more colors is shown without hex values, which would fill the screen.
 MAX_LABELED_SWATCHES = 32

@@ -11,16 +11,17 @@ from quantize.batch.outcome import Outcome
 from quantize.batch.planning.inputs import Contents, as_paths, read_source
 from quantize.batch.planning.safety import Protected, Write, check_writes, option_files
 from quantize.batch.settings import named_path
+from quantize.choices import MAX_COLORS
 from quantize.cli.progress import showing_progress
 from quantize.cli.terminal import BOLD, FAINT, complain, has_color, print_json, styled, swatch
 from quantize.errors import OptionError, QuantizeError
-from quantize.formats.files import write_file
-from quantize.formats.read.opening import open_file
-from quantize.formats.write.writing import FORMATS, format_of_path
 from quantize.jit.threads import interruptible
-from quantize.options import MAX_COLORS, Options
-from quantize.reports.units import size_text
+from quantize.options import Options
+from quantize.read.opening import open_file
 from quantize.sweeping import Sweep, sweep
+from quantize.views.units import size_text
+from quantize.write.files import write_file
+from quantize.write.writing import FORMATS, format_of_path
 
 # In columns: the strip that shows a row's palette on a terminal, whatever its number of colors.
 STRIP_WIDTH = 32

@@ -6,7 +6,7 @@ import sys
 from typing import TextIO
 
 from quantize.color.luma import LUMA
-from quantize.reports.units import size_text
+from quantize.views.units import size_text
 
 BOLD, FAINT, RED, YELLOW = "1", "2", "31", "33"
 ERASE_LINE = "\r\x1b[K"

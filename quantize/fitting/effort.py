@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from quantize.choices import EffortName, SpaceName
 from quantize.engine.lloyd import Stop
-from quantize.options import EffortName, SpaceName
 
 # Past this many colors the error nears that of 8-bit rounding, and more work buys little.
 FULL_EFFORT_COLORS = 512

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from quantize.choices import DEFAULT_COLORS, EffortName, SpaceName
 from quantize.color.pixels import Colors
 from quantize.fitting.effort import Effort, effort_for
-from quantize.options import DEFAULT_COLORS, EffortName, SpaceName
 
 ChromaStretch = tuple[float, float]  # Factors for the red-green and the blue-yellow axis.
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import NamedTuple, assert_never
 
+from quantize.choices import DitherMethod
 from quantize.color.frames import indices_by_runs
 from quantize.color.pixels import Colors, Indices
 from quantize.mapping.invariants import restore_invariants
 from quantize.mapping.mapped import FittedPalette, Mapped
 from quantize.mapping.nearest import map_to_nearest
-from quantize.options import DitherMethod
 
 
 class Dither(NamedTuple):

@@ -19,8 +19,8 @@ from quantize.mapping.dither import Dither, map_pixels
 from quantize.mapping.invariants import restore_invariants
 from quantize.mapping.mapped import FittedPalette, Mapped
 from quantize.mapping.nearest import map_to_nearest, unused_entries
-from quantize.mapping.refinement import refine
 from quantize.search.patches import PATCH, patch_errors
+from quantize.search.refinement import refine
 
 # Fits to try. With many colors each takes longer, and they differ less.
 FEW_COLORS, FITS_FOR_FEW, FITS_FOR_MANY = 64, 14, 6

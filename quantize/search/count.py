@@ -10,7 +10,7 @@ from quantize.color.distortion import measure
 from quantize.color.pixels import Colors, pack
 from quantize.errors import BudgetMissed, TooIntricate
 from quantize.job import Job
-from quantize.search.goals import ALPHA_ADVICE, Ceiling, Floor, blames_alpha
+from quantize.search.refusal import ALPHA_ADVICE, blames_alpha
 from quantize.trial import Reduce, Trial
 
 # A size search ends when one more try could add no more than this share of colors.
@@ -38,9 +38,9 @@ def fewest_colors(job: Job, richest: Trial, at_least: int = 1) -> int:
 class Counts:
     def __init__(self, job: Job, reduce: Reduce) -> None:
         self._job, self._reduce, self._most = job, reduce, job.fit.count
-        self._richest = self._with(self._most)
+        self.richest = self._with(self._most)
         if not job.shaping:
-            self._most = min(self._most, len(self._richest.colors))
+            self._most = min(self._most, len(self.richest.colors))
 
     def within_error(self, budget: float) -> Trial:
         picture, inside = self._job.source, _inside_border(self._job.source.pixels)
@@ -53,28 +53,17 @@ class Counts:
             within = measure(content, indices, trial.colors, picture.has_alpha)
             return max(within.delta_e, trial.distortion().delta_e)
 
-        if (reached := error(self._richest)) > budget:
-            is_alpha = blames_alpha(self._job, self._richest, _delta_e, reached - budget)
+        if (reached := error(self.richest)) > budget:
+            is_alpha = blames_alpha(self._job, self.richest, _delta_e, reached - budget)
             raise BudgetMissed(
                 f"the error is still {reached:.3g} with {self._most} colors, over the {budget:g} "
                 f"allowed{ALPHA_ADVICE if is_alpha else '; raise max-error or k'}"
             )
-        return self._fewest_within(error, budget, reached)
+        return self.fewest_within(error, budget)
 
-    def above(self, floor: Floor) -> Trial:
-        """The fewest colors that pass, or else the most."""
-        if not floor.is_met(self._richest):
-            return self._richest
-        floor = floor.given(self._richest, self._job.histogram())
-
-        def ratio(trial: Trial) -> float:
-            return math.exp(floor.miss(trial))
-
-        return self._fewest_within(ratio, 1, ratio(self._richest))
-
-    def below(self, ceiling: Ceiling) -> Trial:
-        """The most colors that fit, or else the fewest."""
-        budget, closest, over = ceiling.max_bytes, self._richest, self._most
+    def most_within(self, budget: int) -> Trial:
+        """The most colors whose file fits the `budget` of bytes, or else the fewest."""
+        closest, over = self.richest, self._most
         if (over_size := _size(closest)) <= budget:
             return closest
         # One color would fit nearly any size, and show nothing.
@@ -90,10 +79,10 @@ class Counts:
                 closest, over, over_size = trial, count, size
         return best or closest
 
-    def _fewest_within(
-        self, error: Callable[[Trial], float], budget: float, reached: float
-    ) -> Trial:
-        best, failing = self._richest, self._fewest() - 1
+    def fewest_within(self, error: Callable[[Trial], float], budget: float) -> Trial:
+        """The richest trial must be within the budget."""
+        reached = error(self.richest)
+        best, failing = self.richest, self._fewest() - 1
         most = count = self._most
         while most - failing > 1:
             guess = count * (reached / budget) ** COUNT_EXPONENT if budget else most
@@ -106,7 +95,7 @@ class Counts:
         return best
 
     def _fewest(self, at_least: int = 1) -> int:
-        return min(fewest_colors(self._job, self._richest, at_least), self._most)
+        return min(fewest_colors(self._job, self.richest, at_least), self._most)
 
     def _with(self, count: int) -> Trial:
         return self._reduce(self._job.with_count(count))

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 from PIL import Image
 
+from quantize.color.shrinking import shrink
 from quantize.errors import TooIntricate
 from quantize.fitting.fit import fit
-from quantize.formats.display.shrinking import shrink
 from quantize.jit import threads
 from quantize.jit.streaming import map_streamed
 from quantize.job import Job
-from quantize.palette import Palette
+from quantize.palettes.palette import Palette
 from quantize.trial import Reduce
 
 # Without a list, these are compared, and what `k="auto"` takes.

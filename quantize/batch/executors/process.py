@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 
-from quantize.formats.pillow_internals import silence_libtiff
+from quantize.color.pillow_internals import silence_libtiff
 
 # More than the temporary arrays of any chunk of pixels.
 RETAINED_BYTES = 12 << 20

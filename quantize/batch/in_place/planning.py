@@ -11,8 +11,8 @@ from quantize.batch.planning.identity import Location, Locator
 from quantize.batch.planning.inputs import Plan, Task, is_file
 from quantize.batch.planning.safety import Protected
 from quantize.errors import OptionError
-from quantize.formats.write.writing import FORMATS
 from quantize.options import Options
+from quantize.write.writing import FORMATS
 
 OTHER_FORMAT = "its result would be in another format"
 LINKED = "it lies in a linked folder; name that folder to include it"

@@ -6,9 +6,9 @@ second run loses nothing more.
 
 from quantize.batch.in_place.metadata.gif import is_signed
 from quantize.batch.in_place.shown import CLEAR, Color, Shown
-from quantize.formats.picture import MAX_INDEXED_COLORS
-from quantize.formats.write.writing import BINARY_ALPHA_THRESHOLD
+from quantize.color.picture import MAX_INDEXED_COLORS
 from quantize.resolving import ResolvedOptions
+from quantize.write.writing import BINARY_ALPHA_THRESHOLD
 
 
 def is_reduced(data: bytes, shown: Shown, is_indexed: bool, options: ResolvedOptions) -> bool:

@@ -7,12 +7,12 @@ from typing import cast
 import numpy as np
 
 from quantize.batch.in_place.planning import digest_of
+from quantize.choices import MAX_COLORS
+from quantize.color.buffers import shared_image
+from quantize.color.picture import Details
 from quantize.color.pixels import Colors, expand, settle_alpha
-from quantize.formats.buffers import shared_image
-from quantize.formats.picture import Details
-from quantize.formats.read.metadata import turned_pair, upright
-from quantize.formats.read.reading import opened
-from quantize.options import MAX_COLORS
+from quantize.read.metadata import turned_pair, upright
+from quantize.read.reading import opened
 from quantize.result import Result
 
 # Milliseconds by which a frame may end early or late, since delays are stored rounded.

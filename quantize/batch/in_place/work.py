@@ -22,20 +22,20 @@ from quantize.batch.in_place.shown import CLEAR, Shown
 from quantize.batch.outcome import Skip
 from quantize.batch.planning.inputs import Task
 from quantize.batch.work import Encoded, encode_result
+from quantize.choices import FormatName
 from quantize.color.pixels import Colors, Indices
 from quantize.errors import BudgetMissed, QuantizeError
-from quantize.formats.read.metadata import upright
-from quantize.formats.read.stored import Indexed, Loss, indexed_frame, loss_of
-from quantize.formats.resize.geometry import Geometry
-from quantize.formats.write import writing
-from quantize.options import FormatName
-from quantize.palette import Palette
+from quantize.palettes.palette import Palette
 from quantize.pipeline import run
+from quantize.read.metadata import upright
+from quantize.read.resize.geometry import Geometry
+from quantize.read.stored import Indexed, Loss, indexed_frame, loss_of
 from quantize.resolving import TIGHTER, ResolvedOptions
 from quantize.result import Result
+from quantize.write import writing
 
 if TYPE_CHECKING:
-    from quantize.reports.previews import PreviewSizes
+    from quantize.views.previews import PreviewSizes
 
 REDUCED = "it is reduced already"
 NOT_SMALLER = "the result is no smaller"

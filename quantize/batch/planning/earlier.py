@@ -9,12 +9,12 @@ from pathlib import Path
 
 from PIL import Image
 
+from quantize.color.picture import MAX_INDEXED_COLORS
 from quantize.errors import QuantizeError
-from quantize.formats.layers import is_layer
-from quantize.formats.picture import MAX_INDEXED_COLORS
-from quantize.formats.read.reading import read_picture
-from quantize.formats.vector.markup import is_own_svg
-from quantize.palette import Palette
+from quantize.palettes.palette import Palette
+from quantize.poster.layers import is_layer
+from quantize.poster.vector.markup import is_own_svg
+from quantize.read.reading import read_picture
 from quantize.resolving import ResolvedOptions
 
 # Over twice the swatch PNG of 4096 random colors. A larger file is not decoded to find out.

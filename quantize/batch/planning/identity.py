@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
-from quantize.formats.files import temporary_name
+from quantize.write.files import temporary_name
 
 STREAM = Path("-")  # Standard input or output.
 

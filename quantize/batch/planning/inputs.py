@@ -10,13 +10,14 @@ from pathlib import Path
 
 from quantize.batch.outcome import EXCLUDED, Outcome
 from quantize.batch.planning.identity import STREAM, FileId, id_of
+from quantize.choices import FormatName
 from quantize.errors import OptionError, QuantizeError
-from quantize.formats.read.opening import OpenFile, drained
-from quantize.formats.read.reading import IMAGE_EXTENSIONS
-from quantize.formats.read.sources import reader_of
-from quantize.formats.write.writing import animation_problem, default_format
-from quantize.options import FormatName
+from quantize.read.opening import drained
+from quantize.read.reading import IMAGE_EXTENSIONS
+from quantize.read.source import OpenFile
+from quantize.read.sources import reader_of
 from quantize.resolving import ResolvedOptions, checked
+from quantize.write.writing import animation_problem, default_format
 
 PathLike = str | os.PathLike[str]
 # A path that is absolute, for workers elsewhere, or what a pipe gave.
@@ -107,7 +108,7 @@ def task_for(
     options: ResolvedOptions,
 ) -> Task:
     """Raises `OptionError` where the options cannot apply to this kind of input."""
-    with reader_of(source, options) as reader:
+    with reader_of(source, options.read_settings) as reader:
         header, geometry = reader.header, reader.geometry
     if header.frames > 1 and (options.outline or options.format == "svg"):
         traced = "an outline" if options.outline else "SVG"

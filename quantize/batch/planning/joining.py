@@ -9,8 +9,8 @@ from quantize.batch.outcome import EARLIER_OUTPUT, Outcome
 from quantize.batch.planning.identity import STREAM, file_id
 from quantize.batch.planning.inputs import Plan, Scanner, is_file, is_folder, read_source, task_for
 from quantize.errors import FrameError, OptionError, QuantizeError
-from quantize.formats.read.reading import probe
-from quantize.formats.read.sources import is_video
+from quantize.read.reading import probe
+from quantize.read.sources import is_video
 from quantize.resolving import ResolvedOptions
 
 NOT_A_STILL = "it is an animation, and only stills are joined"

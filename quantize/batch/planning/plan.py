@@ -22,12 +22,13 @@ from quantize.batch.planning.inputs import (
 from quantize.batch.planning.joining import is_stills, joined, namesake
 from quantize.batch.planning.safety import Protected, Write, check_writes
 from quantize.batch.settings import Settings
+from quantize.choices import FormatName
 from quantize.errors import OptionError
-from quantize.formats.read.reading import IMAGE_EXTENSIONS
-from quantize.formats.vector.markup import is_own_svg
-from quantize.formats.write.writing import default_format, format_of_path
-from quantize.options import FormatName, Options
+from quantize.options import Options
+from quantize.poster.vector.markup import is_own_svg
+from quantize.read.reading import IMAGE_EXTENSIONS
 from quantize.resolving import ResolvedOptions
+from quantize.write.writing import default_format, format_of_path
 
 
 def is_many(paths: list[Path], animate: bool) -> bool:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from quantize.batch.planning.identity import STREAM, FileId, Location, Locator, file_id, stream_id
 from quantize.errors import OptionError
-from quantize.formats.layers import is_layer_name, named_like_layers
 from quantize.options import Options
+from quantize.poster.layers import is_layer_name, named_like_layers
 
 INPUT = "an input"
 

@@ -1,7 +1,7 @@
 """Choose the format's way to carry metadata. BMP has none."""
 
 from quantize.batch.in_place.metadata import gif, png, tiff, webp
-from quantize.options import FormatName
+from quantize.choices import FormatName
 
 
 def carry(

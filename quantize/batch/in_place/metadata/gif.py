@@ -3,8 +3,8 @@
 import io
 
 from quantize.batch.in_place.metadata.rules import check_trailer, is_exif_or_xmp
-from quantize.formats.read.gif_frames import GifFrames
-from quantize.formats.write.gif import END, SIGNED_END
+from quantize.read.formats.gif import GifFrames
+from quantize.write.gif import END, SIGNED_END
 
 _APPLICATION = b"!\xff\x0b"
 # How the blocks begin that hold the picture: a frame, its control, and the two loop counts.

@@ -6,8 +6,8 @@ import zlib
 from contextlib import suppress
 
 from quantize.batch.in_place.metadata.rules import HEAD_BYTES, check_trailer, is_exif_or_xmp
-from quantize.formats.read.png_frames import png_chunks
-from quantize.formats.write.png import SIGNATURE, chunk
+from quantize.read.formats.png import png_chunks
+from quantize.write.png import SIGNATURE, chunk
 
 # The chunks that say what the samples mean.
 _COLOR = {b"iCCP", b"cICP", b"sRGB", b"gAMA", b"cHRM", b"mDCV", b"cLLI"}

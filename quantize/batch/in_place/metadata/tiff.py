@@ -8,8 +8,8 @@ from PIL.TiffTags import ASCII
 
 from quantize.batch.in_place.metadata.rules import is_exif_or_xmp
 from quantize.batch.outcome import Skip
-from quantize.formats.read.metadata import Directory
-from quantize.formats.read.tiff_frames import TiffFrames
+from quantize.read.formats.tiff import TiffFrames
+from quantize.read.metadata import Directory
 
 _TEXT = (
     *(Tag.DocumentName, Tag.ImageDescription, Tag.PageName, Tag.Software, Tag.DateTime),

@@ -1,1 +1,0 @@
-"""Images and palettes in files: the only place that knows Pillow's quirks."""

@@ -1,1 +1,0 @@
-"""Pictures and palettes as a browser or a notebook shows them."""

@@ -1,0 +1,136 @@
+"""Images as palettes: reading the colors of any image, and drawing a swatch sheet."""
+
+import io
+import math
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from PIL.GifImagePlugin import GifImageFile
+
+from quantize.color.picture import MAX_INDEXED_COLORS, Details
+from quantize.color.pixels import Colors
+from quantize.errors import QuantizeError
+from quantize.palettes.colors import OPAQUE, Color, parse_color
+from quantize.palettes.limits import read_limited
+from quantize.read.opening import open_file, open_image
+from quantize.read.reading import IMAGE_EXTENSIONS, read_picture
+from quantize.write.writing import encode
+
+# The side of a swatch in pixels, large enough to judge its color by eye.
+SWATCH_SIZE = 32
+# With this many, a full table of 256 colors is a square.
+SWATCHES_PER_ROW = 16
+# Pixels searched for new colors at a time: few enough that a photo is refused after one step.
+SEARCH_STEP = 1 << 18
+# A pipe or device may never end. This holds an uncompressed RGBA image of 60 megapixels.
+MAX_STREAM_BYTES = 250_000_000
+
+# Formats whose color table has a power of two entries. Writers fill the spare ones with black.
+_PADDED_FORMATS = ("GIF", "TIFF")
+_BLACK = (0, 0, 0, OPAQUE)
+
+
+def read_image(source: Any, max_colors: int, max_pixels: int) -> list[Color]:
+    """An indexed still image's color table, or else the image's colors in reading order."""
+    if _is_stream(source):  # The image is opened twice, and a stream can be read only once.
+        stream = source if hasattr(source, "read") else Path(source)
+        source = read_limited(
+            stream, MAX_STREAM_BYTES, "a pipe or device; give the palette as a file"
+        )
+    pixels = _pixels_of(source, max_pixels)
+    # The frames of an animation may each have a table of their own.
+    is_still_image = len(pixels) == 1 and not isinstance(source, np.ndarray)
+    table, format = _color_table(source) if is_still_image else ([], None)
+    if format in _PADDED_FORMATS:
+        table = _without_padding(table, pixels)
+    return table or _distinct_colors(pixels, max_colors)
+
+
+def write_swatches(colors: list[Color]) -> bytes:
+    columns = min(len(colors), SWATCHES_PER_ROW)
+    rows = math.ceil(len(colors) / columns)
+    # The last color is repeated to fill its row, since a background would add a color.
+    grid = np.arange(rows * columns).clip(max=len(colors) - 1).reshape(1, rows, columns)
+    indices = grid.astype(np.min_scalar_type(len(colors) - 1))
+    indices = indices.repeat(SWATCH_SIZE, axis=1).repeat(SWATCH_SIZE, axis=2)
+    details = Details(source_format=None, dpi=None, durations=None, plays=1)
+    return encode(indices, np.array(colors, np.uint8), details, "png")
+
+
+def _pixels_of(source: Any, max_pixels: int) -> Colors:
+    try:
+        return read_picture(source, max_pixels).pixels
+    except QuantizeError as error:
+        is_file = isinstance(source, str | os.PathLike) and os.path.isfile(source)  # noqa: PTH113
+        if not is_file or Path(source).suffix.lower() in IMAGE_EXTENSIONS:
+            raise
+        # It is probably a palette in a format that we lack, or under the wrong extension.
+        raise QuantizeError(f"{error}, or a palette named .gpl, .ase or .txt") from None
+
+
+def _is_stream(source: Any) -> bool:
+    """Whether a path or an open binary file is a pipe or a device, and so has no known length."""
+    if isinstance(source, io.TextIOBase) or getattr(source, "closed", False):
+        return False  # The image reader explains what is wrong with these.
+    is_path = isinstance(source, str | os.PathLike)
+    with suppress(AttributeError, OSError, ValueError):
+        mode = os.stat(source if is_path else source.fileno()).st_mode  # noqa: PTH116
+        return not (stat.S_ISREG(mode) or stat.S_ISDIR(mode))
+    return hasattr(source, "read") and not (hasattr(source, "seekable") and source.seekable())
+
+
+def _color_table(source: Any) -> tuple[list[Color], str | None]:
+    """The color table, empty unless the image is indexed, and the name of the file format."""
+    if not isinstance(source, Image.Image):
+        with open_file(source) as file:
+            is_gif = file.read(4) == b"GIF8"
+            file.seek(0)
+            # `open_image` does not open GIF, whose pixels have a reader of our own.
+            return _color_table(GifImageFile(file) if is_gif else open_image(file))
+    if source.mode != "P" or source.palette is None:
+        return [], source.format
+    # Pillow applies a table and its transparency only to pixels, so give it one for each entry.
+    entries = Image.frombytes("P", (MAX_INDEXED_COLORS, 1), bytes(range(MAX_INDEXED_COLORS)))
+    layout, table = source.palette.getdata()
+    entries.putpalette(table, layout)
+    count = len(entries.getpalette() or ()) // 3
+    if "transparency" in source.info:
+        entries.info["transparency"] = source.info["transparency"]
+    colors = np.asarray(entries.convert("RGBA"))[0, :count]
+    return [parse_color(color) for color in colors], source.format
+
+
+def _without_padding(table: list[Color], pixels: Colors) -> list[Color]:
+    """Drop the blacks that end a table, but keep one if the image needs it."""
+    colors = list(table)
+    while colors and colors[-1] == _BLACK:
+        colors.pop()
+    is_black_missing = len(colors) < len(table) and _BLACK not in colors
+    if is_black_missing and (_packed(pixels) == _packed(np.array(_BLACK, np.uint8))).any():
+        colors.append(_BLACK)
+    return colors
+
+
+def _distinct_colors(pixels: Colors, max_colors: int) -> list[Color]:
+    packed = _packed(pixels)
+    found = packed[:0]
+    for start in range(0, len(packed), SEARCH_STEP):
+        found = np.concatenate([found, packed[start : start + SEARCH_STEP]])
+        _, first_positions = np.unique(found, return_index=True)
+        found = found[np.sort(first_positions)]
+        if len(found) > max_colors:
+            raise QuantizeError(
+                f"the image has more than {max_colors} colors; "
+                "make a palette of it first, with `quantize palette`"
+            )
+    return [parse_color(color) for color in found.view(np.uint8).reshape(-1, 4)]
+
+
+def _packed(pixels: Colors) -> np.ndarray:
+    """Each pixel as one 32-bit number."""
+    return pixels.reshape(-1).view(np.uint32)

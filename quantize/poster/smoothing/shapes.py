@@ -1,0 +1,140 @@
+"""Turn frames into flat shapes in the colors of a palette."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quantize.color.pixels import (
+    CLEAR,
+    Colors,
+    Indices,
+    all_opaque,
+    bands,
+    empty_indices,
+    is_opaque,
+    pack,
+    words,
+)
+from quantize.color.spaces import Space
+from quantize.engine.lloyd import residuals
+from quantize.jit import Floats2, Ints1, Ints2
+from quantize.jit.threads import run_slices
+from quantize.mapping.nearest import match
+from quantize.poster.smoothing.attention import blurred
+from quantize.poster.smoothing.canvas import Canvas
+from quantize.poster.smoothing.edges import sharpen
+from quantize.poster.smoothing.enlarge import Taps, enlarge
+from quantize.poster.smoothing.potts import MARGIN, Field, Model, Round
+
+# The constants below hold at this strength, on a canvas of this many pixels.
+USUAL_STRENGTH, USUAL_PIXELS = 0.5, 512 * 512
+# The pull of a neighborhood, in typical errors, and the power of the strength that it grows with.
+PULL, PULL_POWER = 3.5, 1.3
+MIN_PULL = 0.01  # So that the least strength divides by nothing smaller.
+# The first rounds set the large shapes, and the palette is refitted to those.
+SKETCH = (Round(0, 0.45), Round(3.4, 0.45), Round(2.7, 0.4), Round(2.1, 0.3))
+DETAIL = (Round(1.7, 0.25), Round(1.4, 0.15))
+# Their neighborhoods grow with this power of the strength, and are no narrower than this.
+DEVIATION_POWER, MIN_DEVIATION = 0.8, 0.7
+# The last round works on single pixels at any strength. Its soft shares place outlines within them.
+TIDY = Round(1.1, 1.0, tidies=True)
+
+# Where this share of the picture around is flat fill, it was drawn, and keeps its full resolution.
+# Around a photo cut out on white, only half is.
+DRAWN_SHARE = 0.62
+DRAWN_REACH = 4.0  # In pixels of the canvas.
+# There, a pixel leaves its shape for an entry that is nearer by this many typical errors.
+DRAWN_GAIN = 1.0
+
+
+@dataclass(frozen=True)
+class Shaper:
+    space: Space
+    typical: float  # The usual distance from a pixel to its nearest entry.
+    strength: float
+    mask: Floats2 | None
+    is_perceptual: bool  # Whether the axes of the space are lightness and chroma.
+    fills: Ints1 | None  # A graphic's large flat colors, packed; None for a photo.
+
+    def sketch(self, canvas: Canvas, colors: Colors, previous: Ints2 | None = None) -> Field:
+        field = canvas.field(self.space, self.typical * self.is_perceptual, self.mask, previous)
+        field.relax(self._model(colors), self._scaled(SKETCH, canvas))
+        return field
+
+    def finish(self, frame: Colors, canvas: Canvas, colors: Colors, sketch: Field) -> Indices:
+        sketch.relax(self._model(colors), [*self._scaled(DETAIL, canvas), TIDY])
+        height, width, _ = frame.shape
+        indices = empty_indices((height, width), len(colors))
+        if self.fills is not None and frame.shape == canvas.pixels.shape:  # Exact to the pixel.
+            indices[:] = sketch.labels[:, :width]
+            self._restore_alpha(frame, colors, indices)
+            return indices
+
+        down, across = Taps.between(canvas.height, height), Taps.between(canvas.width, width)
+        is_drawn = None if self.fills is None else _drawn_cells(frame, canvas, self.fills)
+        parts = list(bands(height, width))
+
+        def work(first: int, last: int) -> None:
+            for rows in parts[first:last]:
+                indices[rows] = enlarge(sketch.votes, down, across, colors, frame[rows], rows.start)
+                if is_drawn is not None and (drawn := is_drawn[down.middles[rows]]).any():
+                    drawn = drawn.take(across.middles[:width], axis=1)
+                    self._restore_drawing(frame, rows, drawn, colors, indices[rows])
+                self._restore_alpha(frame[rows], colors, indices[rows])
+
+        run_slices(work, len(parts))
+        return indices
+
+    def _model(self, colors: Colors) -> Model:
+        pull = PULL * (self.strength / USUAL_STRENGTH) ** PULL_POWER
+        return Model(self.space.rows(colors), self.typical, max(pull, MIN_PULL))
+
+    def _scaled(self, rounds: tuple[Round, ...], canvas: Canvas) -> list[Round]:
+        size = (canvas.height * canvas.width / USUAL_PIXELS) ** 0.5
+        scale = size * (self.strength / USUAL_STRENGTH) ** DEVIATION_POWER
+        return [
+            Round(deviation and max(deviation * scale, MIN_DEVIATION), softness)
+            for deviation, softness, _ in rounds
+        ]
+
+    def _restore_drawing(
+        self, frame: Colors, rows: slice, drawn: NDArray[np.bool_], colors: Colors, indices: Indices
+    ) -> None:
+        """Bring back the corners, lines and letters that are finer than the canvas."""
+        top = max(rows.start - MARGIN, 0)
+        pixels, certainty = sharpen(frame[top : rows.stop + MARGIN], self.space.alpha)
+        model, field = self._model(colors), Field(self.space.points(pack(pixels)), certainty)
+        field.relax(model, [Round(0, SKETCH[0].softness), TIDY])
+        inside = np.s_[rows.start - top : rows.stop - top, : frame.shape[1]]
+        own = field.labels[inside]
+        differs = drawn & (own != indices)
+        if differs.any():
+            points = self.space.points(pack(pixels[inside][differs]))
+            before, after = (
+                np.sqrt(residuals(points, model.rows, labels[differs].astype(np.int32)))
+                for labels in (indices, own)
+            )
+            differs[differs] = before - after > DRAWN_GAIN * self.typical
+            indices[differs] = own[differs]
+
+    def _restore_alpha(self, pixels: Colors, colors: Colors, indices: Indices) -> None:
+        """Clear pixels stay clear, and opaque ones opaque."""
+        if all_opaque(colors):
+            return
+        packed, alphas = pack(pixels).reshape(indices.shape), colors[:, 3].take(indices)
+        misled = np.where(packed == CLEAR, alphas > 0, is_opaque(packed) & (alphas < 255))
+        if misled.any():
+            indices[misled] = match(packed[misled], colors, self.space)
+
+
+def _drawn_cells(frame: Colors, canvas: Canvas, fills: Ints1) -> NDArray[np.bool_]:
+    """Whether each pixel of the canvas lies among flat fills, going by one pixel in each."""
+    height, width, _ = frame.shape
+    rows = np.arange(canvas.height) * height // canvas.height
+    samples = words(frame)[np.ix_(rows, np.arange(canvas.width) * width // canvas.width)]
+    around = np.pad(samples, 1, "reflect")
+    down = (samples == around[:-2, 1:-1]) | (samples == around[2:, 1:-1])
+    across = (samples == around[1:-1, :-2]) | (samples == around[1:-1, 2:])
+    is_fill = (down & across) | np.isin(samples.view(np.int32), fills)
+    return blurred(is_fill.astype(np.float32), DRAWN_REACH) > DRAWN_SHARE

@@ -1,0 +1,1 @@
+"""The frames of each still format, and their metadata."""

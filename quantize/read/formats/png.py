@@ -1,0 +1,227 @@
+"""Read a PNG, or the frames of an APNG.
+
+Each frame of an APNG goes to Pillow as a still PNG of its own. Pillow's APNG reader blends alpha
+as if it were a color, and trusts a frame count that a writer to a pipe cannot fill in.
+"""
+
+import io
+import struct
+import zlib
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import IO, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from quantize.color.buffers import shared_image
+from quantize.color.picture import Details
+from quantize.color.pixels import Colors
+from quantize.errors import QuantizeError
+from quantize.read.color_tags import ColorTags
+from quantize.read.decoding import Disposal, composite, decode
+from quantize.read.metadata import dpi_of, orientation_of
+from quantize.read.signatures import SEVERAL_IMAGES, bytes_at, format_after
+from quantize.read.source import Header
+
+# The first bytes of every PNG.
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+# What comes before a chunk's data: its size and name.
+_CHUNK_HEAD = struct.Struct(">I4s")
+# What comes after a chunk's data.
+_CHECKSUM_BYTES = 4
+# An `fcTL` chunk: width, height, left, top, the delay as a fraction of seconds, disposal, blending.
+_FRAME_CONTROL = struct.Struct(">4x4I2H2B")
+# A count of frames outside this range is a placeholder. ffmpeg writes all ones to a pipe.
+_FRAME_COUNTS = range(1, 1 << 31)
+# By the number in an `fcTL` chunk. Any other number keeps the frame.
+_DISPOSALS = {1: Disposal.ERASE, 2: Disposal.RESTORE}
+# Chunks that hold the frames.
+_FRAME_CHUNKS = (b"acTL", b"fcTL", b"IDAT", b"fdAT", b"IEND")
+# Chunks that do not affect the picture. They are the first to go when one chunk is broken.
+_COMMENTS = (b"tEXt", b"zTXt", b"iTXt", b"tIME", b"bKGD", b"sBIT")
+# Chunks that affect the picture, though it can be shown without them.
+_TAGS = (b"iCCP", b"eXIf", b"gAMA", b"cHRM", b"sRGB", b"pHYs")
+
+
+class Chunk(NamedTuple):
+    name: bytes
+    start: int  # Of its data.
+    size: int
+
+    @property
+    def end(self) -> int:
+        return self.start + self.size + _CHECKSUM_BYTES
+
+    def data(self, file: IO[bytes]) -> bytes:
+        return bytes_at(file, self.start, self.size)
+
+    def whole(self, file: IO[bytes]) -> bytes:
+        """With its head and checksum."""
+        first = self.start - _CHUNK_HEAD.size
+        return bytes_at(file, first, self.end - first)
+
+
+@dataclass
+class _Frame:
+    file: IO[bytes]
+    header: bytes  # The signature, and the chunks that a still PNG needs before the frame's data.
+    box: tuple[slice, slice]
+    duration: float
+    disposal: Disposal
+    blends: bool
+    chunks: list[Chunk] = field(default_factory=list)
+
+    def image(self) -> Image.Image:
+        # An `fdAT` chunk is an `IDAT` chunk with a sequence number in front.
+        data = (chunk.data(self.file)[4 if chunk.name == b"fdAT" else 0 :] for chunk in self.chunks)
+        still = b"".join([self.header, *(_pack(b"IDAT", part) for part in data), _pack(b"IEND")])
+        return open_png(io.BytesIO(still))
+
+    def draw(self, target: Colors) -> None:
+        patch = np.zeros(target.shape, np.uint8)
+        decode(self.image(), patch, ColorTags(), is_ours=True)
+        if self.blends:
+            below = shared_image(np.ascontiguousarray(target))
+            patch = np.asarray(Image.alpha_composite(below, shared_image(patch)))
+        target[:] = patch
+
+
+class PngFrames:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._frames, self._plays = file, list[_Frame](), 0
+        if any(chunk.name == b"acTL" for chunk in _chunks_before_pixels(file)):
+            self._frames, self._plays = _animation(file)
+            file = _without_animation(file, keep_pixels=not self._frames)
+        self._image = open_png(file)
+        self.header = Header(*self._image.size, len(self._frames) or 1, "png")
+
+    @property
+    def orientation(self) -> int:
+        return orientation_of(self._image)
+
+    def decode(self, canvases: Iterator[Colors]) -> Generator[Colors, None, None]:
+        if format_after(self._file, max(chunk.end for chunk in png_chunks(self._file))):
+            raise QuantizeError(SEVERAL_IMAGES)
+        tags = ColorTags.of(self._image)
+        if self._frames:
+            for canvas in composite(self._frames, canvases):
+                tags.to_srgb(canvas)
+                yield canvas
+        else:
+            canvas = next(canvases)
+            decode(self._image, canvas, tags, is_ours=True)
+            yield canvas
+
+    def stored_images(self) -> Iterator[tuple[Image.Image, ColorTags]]:
+        images = (frame.image() for frame in self._frames) if self._frames else [self._image]
+        return ((image, ColorTags.of(self._image)) for image in images)
+
+    def details(self) -> Details:
+        if len(self._frames) <= 1:
+            return Details("png", dpi_of(self._image))
+        durations = tuple(frame.duration for frame in self._frames)
+        return Details("png", dpi_of(self._image), durations, self._plays)
+
+
+def open_png(file: IO[bytes]) -> Image.Image:
+    """One broken chunk makes Pillow refuse a file, so it is tried again with less metadata."""
+    with suppress(SyntaxError, ValueError):
+        return _open_unchanged(file)
+    with suppress(SyntaxError, ValueError):
+        return _open_unchanged(_without(file, _COMMENTS))
+    return _open_unchanged(_without(file, _COMMENTS + _TAGS))
+
+
+def png_code_points(file: IO[bytes]) -> tuple[int, int] | None:
+    """The primaries and the transfer curve in the `cICP` chunk, which Pillow skips."""
+    for chunk in _chunks_before_pixels(file):
+        if chunk.name == b"cICP" and chunk.size >= 2:
+            primaries, transfer = chunk.data(file)[:2]
+            return primaries, transfer
+    return None
+
+
+def _open_unchanged(file: IO[bytes]) -> Image.Image:
+    from PIL.PngImagePlugin import PngImageFile
+
+    code_points = png_code_points(file)
+    file.seek(0)
+    image = PngImageFile(file)
+    image.info["code_points"] = code_points
+    return image
+
+
+def _animation(file: IO[bytes]) -> tuple[list[_Frame], int]:
+    """The frames that the file holds, and how often they play."""
+    chunks = list(png_chunks(file))
+    first = {chunk.name: chunk for chunk in reversed(chunks)}
+    count, plays = struct.unpack_from(">2I", first[b"acTL"].data(file))
+    header = first[b"IHDR"].data(file)
+    colors = b"".join(first[name].whole(file) for name in (b"PLTE", b"tRNS") if name in first)
+    frames: list[_Frame] = []
+    for chunk in chunks:
+        if chunk.name == b"fcTL":
+            frames.append(_frame(file, chunk.data(file), header, colors))
+        # Pixels before the first `fcTL` are a picture for viewers that know no animation.
+        elif chunk.name in (b"IDAT", b"fdAT") and frames:
+            frames[-1].chunks.append(chunk)
+    is_whole = len(frames) >= count if count in _FRAME_COUNTS else b"IEND" in first
+    if not is_whole or not all(frame.chunks for frame in frames):
+        raise EOFError("a frame is missing")
+    return frames, plays
+
+
+def _frame(file: IO[bytes], control: bytes, header: bytes, colors: bytes) -> _Frame:
+    width, height, left, top, delay, unit, disposal, blending = _FRAME_CONTROL.unpack_from(control)
+    canvas_width, canvas_height = struct.unpack_from(">2I", header)
+    if left + width > canvas_width or top + height > canvas_height:
+        raise ValueError("a frame lies outside the image")
+    return _Frame(
+        file,
+        _SIGNATURE + _pack(b"IHDR", struct.pack(">2I", width, height) + header[8:]) + colors,
+        box=(slice(top, top + height), slice(left, left + width)),
+        duration=delay / (unit or 100) * 1000,  # A denominator of 0 stands for 100.
+        disposal=_DISPOSALS.get(disposal, Disposal.KEEP),
+        blends=bool(blending),
+    )
+
+
+def _without_animation(file: IO[bytes], keep_pixels: bool) -> IO[bytes]:
+    """A still PNG with the size and all the metadata of an APNG."""
+    metadata = [chunk.whole(file) for chunk in png_chunks(file) if chunk.name not in _FRAME_CHUNKS]
+    pixels = [
+        chunk.whole(file) for chunk in png_chunks(file) if keep_pixels and chunk.name == b"IDAT"
+    ]
+    return io.BytesIO(b"".join([_SIGNATURE, *metadata, _pack(b"IDAT"), *pixels, _pack(b"IEND")]))
+
+
+def _without(file: IO[bytes], names: tuple[bytes, ...]) -> IO[bytes]:
+    """A copy of the file without the chunks of these `names` before the pixels."""
+    chunks = list(_chunks_before_pixels(file))
+    kept = [chunk.whole(file) for chunk in chunks if chunk.name not in names]
+    rest = bytes_at(file, chunks[-1].end if chunks else len(_SIGNATURE), -1)
+    return io.BytesIO(b"".join([bytes_at(file, 0, len(_SIGNATURE)), *kept, rest]))
+
+
+def png_chunks(file: IO[bytes]) -> Iterator[Chunk]:
+    """The chunks up to `IEND`, or up to where the file is cut short or damaged."""
+    length, position, name = file.seek(0, io.SEEK_END), len(_SIGNATURE), b""
+    while name != b"IEND" and position + _CHUNK_HEAD.size <= length:
+        size, name = _CHUNK_HEAD.unpack(bytes_at(file, position, _CHUNK_HEAD.size))
+        chunk = Chunk(name, position + _CHUNK_HEAD.size, size)
+        if chunk.start + size > length or not name.isalnum():
+            return
+        yield chunk
+        position = chunk.end
+
+
+def _chunks_before_pixels(file: IO[bytes]) -> Iterator[Chunk]:
+    return takewhile(lambda chunk: chunk.name != b"IDAT", png_chunks(file))
+
+
+def _pack(name: bytes, data: bytes = b"") -> bytes:
+    checksum = zlib.crc32(data, zlib.crc32(name)).to_bytes(_CHECKSUM_BYTES)
+    return _CHUNK_HEAD.pack(len(data), name) + data + checksum

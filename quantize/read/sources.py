@@ -1,0 +1,105 @@
+"""Read any source as the settings ask: an image, a video or a list of stills, resized and timed."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import numpy as np
+from PIL import Image
+
+from quantize.color.frames import is_long
+from quantize.color.picture import Picture
+from quantize.errors import QuantizeError
+from quantize.read.opening import open_file
+from quantize.read.reading import clear_errors, opened, read_frames
+from quantize.read.settings import ReadSettings, Timing
+from quantize.read.signatures import demuxer_at
+from quantize.read.source import Header, OpenFile, Source
+
+if TYPE_CHECKING:
+    from quantize.read.resize.geometry import Geometry
+
+
+class Reader(Protocol):
+    """A source that has been checked as far as it can be without decoding."""
+
+    @property
+    def header(self) -> Header:
+        """Of what is kept."""
+
+    @property
+    def geometry(self) -> "Geometry | None":
+        """How it is resized, if it may be. That is certain once it is read."""
+
+    def read(self) -> Picture: ...
+
+
+class _Unchanged(NamedTuple):
+    header: Header
+    read: Callable[[], Picture]
+    geometry: None = None
+
+
+def is_list(source: object) -> bool:
+    """Whether the source is several images. Bytes, arrays and files are iterable too."""
+    is_one = isinstance(source, str | bytes | bytearray | memoryview | np.ndarray)
+    return isinstance(source, Iterable) and not is_one and not hasattr(source, "read")
+
+
+def is_video(path: Path) -> bool:
+    with open_file(path) as file:
+        return demuxer_at(file) is not None
+
+
+@contextmanager
+def reader_of(source: Source, settings: ReadSettings) -> Iterator[Reader]:
+    """Whatever a decoder raises within the block becomes one line."""
+    image: Any = source
+    with ExitStack() as stack:
+        stack.enter_context(clear_errors("image"))
+        if is_list(source):
+            from quantize.read.animation.stills import StillsReader
+
+            yield StillsReader(_listed(image), settings)
+            return
+        if not isinstance(source, np.ndarray | Image.Image):
+            file = stack.enter_context(open_file(source))
+            if demuxer := demuxer_at(file):
+                with clear_errors("video"):
+                    yield _video_reader()(file, demuxer, settings)
+                return
+            image = OpenFile(file)
+        is_edited = settings.scaling is not None or settings.timing != Timing()
+        frames = stack.enter_context(opened(image, settings.max_pixels, keeps_all=not is_edited))
+        header = frames.header
+        is_file = isinstance(image, OpenFile)
+        if (
+            is_edited
+            or settings.background
+            or (is_file and is_long(header.frames, header.height, header.width))
+        ):
+            from quantize.read.resized import ResizedReader
+
+            yield ResizedReader(frames, settings)
+        else:
+            yield _Unchanged(header, lambda: read_frames(frames, image))
+
+
+def _listed(images: Iterable[Any]) -> list[Any]:
+    """A generator may draw each frame on the same array or image, so those are copied."""
+    if isinstance(images, Sequence):
+        return list(images)
+    return [it.copy() if isinstance(it, np.ndarray | Image.Image) else it for it in images]
+
+
+def _video_reader() -> Callable[..., Reader]:
+    try:
+        import av  # noqa: F401
+    except ImportError:
+        raise QuantizeError(
+            "video needs an extra decoder; run: pip install 'quantize-image[video]'"
+        ) from None
+    from quantize.read.animation.video import VideoReader
+
+    return VideoReader

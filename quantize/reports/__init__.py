@@ -1,1 +1,0 @@
-"""Results laid out for people: the HTML page and the contact sheet."""

@@ -6,7 +6,7 @@ from typing import Any
 from quantize.batch.settings import named_path
 from quantize.batch.shared import palette_of_files
 from quantize.cli.progress import showing_progress
-from quantize.cli.terminal import complain, has_color, print_json, swatch
+from quantize.cli.terminal import complain, has_color, print_json, printable, swatch
 from quantize.options import Options
 from quantize.palettes.palette import check_palette_path
 
@@ -44,16 +44,17 @@ def run(
         palette.save(output, force=force)
     shares = palette.shares.tolist()
     if json:
-        print_json({"k": len(palette), "palette": palette.hex, "shares": shares})
+        names = {"names": palette.names} if palette.names else {}
+        print_json({"k": len(palette), "palette": palette.hex, "shares": shares} | names)
     elif not (quiet and output):
-        _show(palette.hex, shares)
+        _show(palette.hex, shares, palette.names or [""] * len(palette))
     return not failures
 
 
-def _show(colors: list[str], shares: list[float]) -> None:
+def _show(colors: list[str], shares: list[float], names: list[str]) -> None:
     width, largest = max(map(len, colors)), max(shares)
-    for color, share in zip(colors, shares, strict=True):
+    for color, share, name in zip(colors, shares, names, strict=True):
         line = f"{color:{width}} {share:6.1%}"
         if has_color(sys.stdout):
             line += "  " + swatch(color, " " * (2 + round(LONGEST_BAR * share / largest)))
-        print(line, flush=True)
+        print(f"{line}  {printable(name)}" if name else line, flush=True)

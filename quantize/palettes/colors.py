@@ -15,6 +15,8 @@ ParseColor = Callable[[str], Color]
 # The alpha of a color that hides what is behind it.
 OPAQUE = 255
 
+# A whole number. pandas saves 26 as "26.0" in a column that has an empty cell.
+WHOLE = r"[0-9]+(?:\.0+)?"
 # Short forms need their "#": without it, "255" would pass for #225555.
 _HEX = r"(?:#|0x)?(?:[0-9a-f]{8}|[0-9a-f]{6})|#[0-9a-f]{3,4}"
 _DECIMAL = r"([0-9]{1,3})[\s,;]+([0-9]{1,3})[\s,;]+([0-9]{1,3})"
@@ -50,6 +52,15 @@ def parse_color(color: Any) -> Color:
 def parse_list(text: str) -> list[Color]:
     """Colors typed one after another, between commas, semicolons or spaces."""
     return [_parse_text(word) for word in re.findall(_WORD, text)]
+
+
+def check_scale(channels: Sequence[str]) -> None:
+    """Refuse whole numbers such as 1.0, 0.0 and 0.0, which could also be fractions of white."""
+    if max(map(float, channels)) == 1 and any("." in channel for channel in channels):
+        raise QuantizeError(
+            f"{quoted(', '.join(channels[:3]))} may be out of 1 or 255; "
+            "write whole numbers from 0 to 255, without a decimal point"
+        )
 
 
 def from_fractions(parts: Iterable[float]) -> Color:

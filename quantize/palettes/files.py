@@ -77,15 +77,15 @@ def read(path: Path) -> list[Entry] | None:
     data = read_limited(path, MAX_FILE_BYTES, "a palette file; check that it is the right file")
     if not data:
         raise QuantizeError("the file is empty; check that it was saved or copied in full")
-    return [Entry(entry.color) if _has_placeholder(entry) else entry for entry in reader(data)]
+    return [_without_placeholder(entry) for entry in reader(data)]
 
 
-def _has_placeholder(entry: Entry) -> bool:
-    """Whether the entry's name is only what a program wrote for a color that has none.
+def _without_placeholder(entry: Entry) -> Entry:
+    """The entry without what a program wrote where a name would be.
 
     We write the color's hex, and Lospec the same without "#". GIMP and Aseprite write "Untitled".
-    `quantize palette` prints a share, such as "12.5%", where a name would be.
+    `quantize palette` prints a share, such as "12.5%", before any name.
     """
     digits = to_hex(entry.color).removeprefix("#")
-    name = entry.name.lower()
-    return name in (digits, "#" + digits, "untitled") or bool(re.fullmatch(r"\d+\.\d%", name))
+    name = re.sub(r"^\d+\.\d%(?: +|$)", "", entry.name)
+    return Entry(entry.color, "" if name.lower() in (digits, "#" + digits, "untitled") else name)

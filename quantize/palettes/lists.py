@@ -12,7 +12,16 @@ import re
 from itertools import islice
 
 from quantize.errors import QuantizeError, quoted
-from quantize.palettes.colors import OPAQUE, Color, Entry, ParseColor, parse_color, to_hex
+from quantize.palettes.colors import (
+    OPAQUE,
+    WHOLE,
+    Color,
+    Entry,
+    ParseColor,
+    check_scale,
+    parse_color,
+    to_hex,
+)
 from quantize.palettes.lines import (
     all_lines,
     encode_lines,
@@ -36,7 +45,9 @@ _PREFIXED = _notation(rf"(?:#|\b0x){_HEX_DIGITS}|\b(?:rgb|hsl)a? ?\([^()]*\)")
 # A capitalized word such as "Facade" is a name, although its letters are hex digits.
 _BARE_HEX = _notation(rf"(?<![\w#.-])(?-i:(?![A-F][a-f]+\b)){_HEX_DIGITS}")
 # A function such as hsv(10, 20, 30) is matched whole, so that its numbers do not pass for RGB.
-_DECIMAL = _notation(r"\b[a-z]+\( *[\d.][^()]*\)|(?<![\w#.+-])\d+(?:[\s,;]+\d+){2,}(?![\w.%])")
+_DECIMAL = _notation(
+    rf"\b[a-z]+\( *[\d.][^()]*\)|(?<![\w#.+-]){WHOLE}(?:[\s,;]+{WHOLE}){{2,}}(?![\w.%])"
+)
 # It comes last, since "#310" may also be the number of a thread or a paint.
 _SHORT_HEX = _notation(r"#[0-9a-f]{3,4}(?!\w)")
 # From the most explicit to the least.
@@ -144,9 +155,11 @@ def _read_css_names(line: str) -> list[Entry]:
 def _parse(text: str) -> Color:
     """As `parse_color`, and also the fourth number that some programs write for "opaque"."""
     numbers = _numbers(text)
-    if len(numbers) < 4:
+    if len(numbers) < 3:
         return parse_color(text)
-    if numbers[3:] != [str(OPAQUE)]:  # It could be an alpha, a row number or a fourth ink.
+    check_scale(numbers[:3])
+    numbers = [number.partition(".")[0] for number in numbers]
+    if numbers[3:] not in ([], [str(OPAQUE)]):  # It could be an alpha, a row number or an ink.
         raise QuantizeError(
             f"{quoted(text)} has {len(numbers)} numbers; give only red, green and blue, "
             "or write the color as hex or rgb(...)"
@@ -172,7 +185,8 @@ def _parse_alpha_first(text: str) -> Color:
 
 def _numbers(text: str) -> list[str]:
     """The numbers of a text that holds nothing else."""
-    return re.findall(r"\d+", text) if re.fullmatch(r"[\d\s,;]+", text) else []
+    words = re.findall(r"[^\s,;]+", text)
+    return words if all(re.fullmatch(WHOLE, word) for word in words) else []
 
 
 def _color_or_none(text: str) -> Color | None:

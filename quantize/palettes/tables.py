@@ -12,7 +12,15 @@ from dataclasses import dataclass
 from typing import Self
 
 from quantize.errors import QuantizeError, quoted
-from quantize.palettes.colors import OPAQUE, Color, Entry, ParseColor, parse_color
+from quantize.palettes.colors import (
+    OPAQUE,
+    WHOLE,
+    Color,
+    Entry,
+    ParseColor,
+    check_scale,
+    parse_color,
+)
 from quantize.palettes.lines import is_comment, parse_rows, without_comment
 
 # What spreadsheets put between cells.
@@ -56,6 +64,10 @@ class Table:
 
     def read(self, parse_hex: ParseColor, read_line: Callable[[str], list[Entry]]) -> list[Entry]:
         """A line that was typed below the table without its columns goes to `read_line`."""
+        rows = list(self._rows())
+        # One channel above 1 shows that the whole table counts to 255.
+        channels = (it for _, cells in rows for it in self._channels(cells)[:3])
+        has_levels = any(re.fullmatch(WHOLE, it) and float(it) > 1 for it in channels)
 
         def read_row(cells: list[str]) -> list[Entry]:
             spare = any(cells[len(self.headings) :])
@@ -67,9 +79,9 @@ class Table:
                 )
             cells += [""] * (len(self.headings) - len(cells))
             name = " ".join(cells[column] for column in self.name_columns if cells[column])
-            return [Entry(self._color(cells, parse_hex), name)]
+            return [Entry(self._color(cells, parse_hex, has_levels), name)]
 
-        return parse_rows(self._rows(), read_row)
+        return parse_rows(rows, read_row)
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         """The cells of each row that has any, after the number of its first line."""
@@ -93,29 +105,36 @@ class Table:
         is_row = re.match(r";\S", line) and line.count(";") == len(self.headings) - 1
         return is_comment(line) and not (self.delimiter == ";" and is_row)
 
-    def _color(self, cells: list[str], parse_hex: ParseColor) -> Color:
+    def _color(self, cells: list[str], parse_hex: ParseColor, has_levels: bool) -> Color:
         if self.hex_column is None:
-            return self._from_channels(cells)
+            return self._from_channels(cells, has_levels)
         code = without_comment(cells[self.hex_column]).strip()
         with suppress(QuantizeError):
             if re.fullmatch(r"(?i)(?:#|0x)?[0-9a-f]+", code):
                 return parse_hex(code)
         # A spreadsheet takes 000080 or 1e2882 for a number and rewrites it, but not the channels.
         if self.channel_columns:
-            return self._from_channels(cells)
+            return self._from_channels(cells, has_levels)
         raise QuantizeError(f"{quoted(code)} is not a color; write hex such as #ff8800")
 
-    def _from_channels(self, cells: list[str]) -> Color:
-        values = [without_comment(cells[column]).strip() for column in self.channel_columns]
+    def _channels(self, cells: list[str]) -> list[str]:
+        """Between semicolons, a number may have a decimal comma."""
+        texts = (without_comment(cells[at]) for at in self.channel_columns if at < len(cells))
+        return [text.strip().replace(",", ".") for text in texts]
+
+    def _from_channels(self, cells: list[str], has_levels: bool) -> Color:
+        values = self._channels(cells)
         for column, value in zip(self.channel_columns, values[:3], strict=False):
-            if not re.fullmatch(r"[0-9]{1,3}", value) or int(value) > 255:
+            if not re.fullmatch(WHOLE, value) or float(value) > 255:
                 raise QuantizeError(
-                    f"{self.headings[column]} is {quoted(value)}; "
+                    f"{self.headings[column]} is {quoted(cells[column])}; "
                     "write a whole number from 0 to 255"
                 )
-        if values[3:] not in ([], [""], [str(OPAQUE)]):
+        if not has_levels:
+            check_scale(values[:3])
+        if values[3:] and not re.fullmatch(rf"|{OPAQUE}(?:\.0+)?", values[3]):
             raise QuantizeError(
                 f"an alpha of {quoted(values[3])} may be out of 1, 100 or 255; "
                 "write the colors as hex, with alpha last: #ff880080"
             )
-        return parse_color([int(value) for value in values[:3]])
+        return parse_color([int(float(value)) for value in values[:3]])

@@ -76,7 +76,10 @@ def read_json(data: bytes) -> list[Entry]:
     if not isinstance(names, list) or len(names) != len(colors):
         raise QuantizeError(f'"names" must list one name for each of the {len(colors)} colors')
     rows = enumerate(zip(colors, names, strict=True), 1)
-    return parse_rows(rows, lambda row: [_json_entry(*row)], "color")
+    # pandas saves 26 as 26.0. One such channel above 1 shows that the others are no fractions.
+    channels = (it.get(key) for it in colors if isinstance(it, dict) for key in "rgb")
+    has_levels = any(isinstance(it, float) and it > 1 for it in channels)
+    return parse_rows(rows, lambda row: [_json_entry(*row, has_levels)], "color")
 
 
 def write_json(entries: list[Entry]) -> bytes:
@@ -124,12 +127,14 @@ def _json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def _json_entry(color: Any, name: Any) -> Entry:
+def _json_entry(color: Any, name: Any, has_levels: bool) -> Entry:
     if isinstance(color, dict):
         name = color.get("name", name)
         color = next((color[key] for key in _JSON_COLOR_KEYS if key in color), color)
     if isinstance(color, dict) and color.keys() - {"name"} == set("rgb"):
         color = [color[channel] for channel in "rgb"]
+        if has_levels:
+            color = [int(it) if isinstance(it, float) and it.is_integer() else it for it in color]
     # Threads and paints often have a number for a name.
     if not isinstance(name, str | int | None):
         raise QuantizeError(f"the name {quoted(name)} is not text; put it in quotes")

@@ -23,6 +23,20 @@ def test_palette_lines_are_hex_and_share_most_used_first(cli):
     assert list(contents(".")) == ["a.png"]
 
 
+def test_the_names_of_a_given_palette_are_printed_as_text_and_read_back(cli):
+    image = Image.new("RGB", (6, 1), "blue")
+    image.putdata([(255, 0, 0), (0, 255, 0), (0, 255, 0)])
+    image.save("a.png")
+    Palette(["red", "lime", "blue"], names=["Hot\u202eRed", "", "310 Navy"]).save("inks.json")
+    printed = cli("palette a.png --palette inks.json").out
+    assert printed == "#0000ff  50.0%  310 Navy\n#00ff00  33.3%\n#ff0000  16.7%  Hot\\u202eRed\n"
+    (record,) = cli("palette a.png --palette inks.json --json").records
+    assert record["names"] == ["310 Navy", "", "Hot\u202eRed"]
+    assert "names" not in cli("palette a.png --json").records[0]
+    Path("printed.txt").write_text(printed)
+    assert Palette.load("printed.txt").names[:2] == ["310 Navy", ""]
+
+
 def test_the_palette_of_a_folder_is_the_librarys(cli):
     expected = extract_palette(pictures("in", 3), 5)
     for _ in range(2):  # The second run must not take the swatch for an input.

@@ -62,6 +62,26 @@ def test_what_surrounds_a_table_changes_no_color(load, name, text, names):
     assert (palette.hex, palette.names) == ([RED, BLUE], names)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Name,R,G,B,A\nA,210.0,30,40.0,255.0\n,,,,\nB,30.0,40,255.00,255.0",
+        "Red,Green,Blue\n210.0,30.0,40.0\n30.0,40.0,255.0",
+        "R;G;B\n210,0;30,0;40,0\n30,0;40,0;255,0",
+        "210.0,30.0,40.0\n30.0 40.0 255.0 Blue",
+    ],
+)
+def test_whole_numbers_may_be_written_as_floats(load, text):
+    assert load(text).hex == [RED, BLUE]
+
+
+def test_one_row_above_1_settles_the_scale_of_a_table(load):
+    dark, red = '{"r": 1.0, "g": 0.0, "b": 1.0}', '{"r": 210.0, "g": 30, "b": 40.0}'
+    assert load(f"[{dark}, {red}]", "a.json").hex == ["#010001", RED]
+    assert load(f"[{dark}]", "a.json").hex == ["#ff00ff"]
+    assert load("R,G,B\n1.0,0.0,1.0\n210.0,30.0,40.0").hex == ["#010001", RED]
+
+
 @pytest.mark.parametrize("more", ["", "\n#d21e28"])
 def test_red_green_and_blue_are_colors_unless_numbers_follow(load, more):
     assert load("red,green,blue" + more).hex == ["#ff0000", "#008000", "#0000ff", *more.split()]
@@ -74,7 +94,12 @@ def test_red_green_and_blue_are_colors_unless_numbers_follow(load, more):
         ("Name,Hex\nNavy,80", "'80' is not a color"),
         ("Name,Hex\n#d21e28,Red", "'Red' is not a color"),
         ("Name,R,G,B\nGray 50,,210,30", "R is ''"),
-        ("Name,R,G,B\nRed,1.0,0.0,0.0", "R is '1.0'"),
+        ("Name,R,G,B\nRed,1.0,0.0,0.0", "out of 1 or 255"),
+        ("R;G;B\n1,0;0,0;0,0\n0,0;0,0;0,0", "out of 1 or 255"),
+        ("0 0 0\n1.0 1.0 1.0", "out of 1 or 255"),
+        ("R,G,B\n0.5,0.0,1.0", "R is '0.5'"),
+        ("R,G,B\n26.5,30.0,40.0", "R is '26.5'"),
+        ("0 0 0\n5,26,30,40.0", "has 4 numbers"),
         ("Name,R,G,B\nTotal,95,460,480", "G is '460'"),
         ("Name,B,G,R\nRed, dark,40,30,210", "more cells than the heading"),
         ("R,G,B,A\n210,30,40,1", "alpha of '1'"),

@@ -12,7 +12,6 @@ from batch_helpers import cli_fixture, contents, in_empty_folder_fixture  # noqa
 
 import quantize
 from quantize.cli.commands import COMMANDS
-from quantize.cli.parsing import build
 from quantize.options import Options
 
 ROOT = Path(__file__).parent.parent
@@ -26,7 +25,7 @@ def words_in_code(*pages):
 
 
 def flags_of(command):
-    return {flag for it in build(command).params for flag in it.opts if flag.startswith("-")}
+    return {flag for it in COMMANDS[command].parameters for flag in it.flags}
 
 
 def test_the_documented_options_are_those_that_exist():

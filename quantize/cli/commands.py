@@ -11,6 +11,10 @@ class Command(NamedTuple):
     argument: p.Parameter
     sections: dict[str, list[p.Parameter]]  # The options, under their titles in the help.
 
+    @property
+    def parameters(self) -> list[p.Parameter]:
+        return [self.argument, *(it for section in self.sections.values() for it in section)]
+
 
 _REDUCE = Command(
     "reduce",

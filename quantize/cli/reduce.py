@@ -1,6 +1,5 @@
 """The default command: run the files and print what became of them."""
 
-import os
 import sys
 import time
 from collections import Counter
@@ -31,6 +30,7 @@ from quantize.cli.terminal import (
     swatch,
 )
 from quantize.errors import OptionError
+from quantize.write.files import common_start
 from quantize.write.writing import FORMATS
 
 # A palette with more colors is shown without hex values, which would fill the screen.
@@ -131,7 +131,7 @@ class _Tally:
         parts = [f"{', '.join(counts)} in {time.monotonic() - self.started:.1f} s"]
         if self.before:
             parts.append(size_change(self.before, self.after))
-        if folder := os.path.commonprefix(list(self.folders)):  # noqa: RUF071 (whole parts)
+        if folder := common_start(self.folders):
             parts.append(f"in {printable(Path(*folder))}")
         return "  ".join(parts)
 

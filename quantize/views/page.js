@@ -133,7 +133,7 @@ function matcher(filter) {
   return (entry) => words.every((word) => folded(names(entry)).includes(word));
 }
 
-function list(id, all, render, pageSize) {
+function showList(id, all, render, pageSize) {
   const section = byId(id), holder = section.querySelector("div"), more = section.querySelector(".more");
   const matches = all.filter(matcher(view.filter));
   function showUpTo(count) {
@@ -154,8 +154,8 @@ function list(id, all, render, pageSize) {
 
 function showLists() {
   painter.disconnect();
-  const count = list("failed", failed, row, ROWS_A_PAGE) + list("done", done, card, CARDS_A_PAGE)
-    + list("skipped", skipped, row, ROWS_A_PAGE);
+  const count = showList("failed", failed, row, ROWS_A_PAGE) + showList("done", done, card, CARDS_A_PAGE)
+    + showList("skipped", skipped, row, ROWS_A_PAGE);
   const filter = view.filter.trim();
   byId("matches").textContent = !filter ? "" : count
     ? `Showing ${count.toLocaleString("en")} of ${counted(entries.length, "file")}.`
@@ -163,7 +163,8 @@ function showLists() {
 }
 
 function describe(id, facts) {
-  for (const [name, value] of Object.entries(facts).filter(([, value]) => value !== "")) {
+  for (const [name, value] of Object.entries(facts)) {
+    if (value === "") continue;
     const fact = add(byId(id), "div");
     add(fact, "dt", name);
     add(fact, "dd", value.toLocaleString("en"));

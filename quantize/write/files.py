@@ -3,8 +3,9 @@
 import os
 import re
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 
 from quantize.errors import QuantizeError
@@ -176,3 +177,9 @@ def _claim(temporary: Path, path: Path, data: bytes) -> None:
 
 def _holds(path: Path, data: bytes) -> bool:
     return path.stat().st_size == len(data) and path.read_bytes() == data
+
+
+def common_start(names: Iterable[Sequence[str]]) -> list[str]:
+    """The letters or path parts that all start with. Python 3.15 deprecates `commonprefix`."""
+    places = zip(*names, strict=False)
+    return [place[0] for place in takewhile(lambda place: len(set(place)) == 1, places)]

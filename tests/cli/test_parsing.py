@@ -1,6 +1,7 @@
 """The shortcut past Typer's conversions changes nothing, and Windows gets its wildcards."""
 
 import re
+import sys
 from unittest.mock import patch
 
 import pytest
@@ -18,7 +19,7 @@ VALUES += ["9" * 30, "", ".", "auto", "red", "-", "caf\udce9", "a b"]
 
 
 def stock_typer():
-    return patch.object(parsing, "QuickCommand", parsing.SectionedCommand)
+    return patch.object(parsing, "TESTED_TYPERS", ())
 
 
 def options_of(name):
@@ -56,6 +57,7 @@ def test_any_command_line_is_read_as_typer_reads_it(name, data):
     assert_same_both_ways(name, words)
 
 
+@pytest.mark.skipif(not typer.__version__.startswith(parsing.TESTED_TYPERS), reason="no shortcut")
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_option_takes_the_shortcut(name):
     words = ["a.png"]
@@ -63,14 +65,33 @@ def test_every_option_takes_the_shortcut(name):
         if option.name != "version":
             words += [option.flags[-1], "2"] if option.metavar else option.flags
     assert_same_both_ways(name, words)
-    with patch.object(parsing.SectionedCommand, "parse_args", side_effect=AssertionError):
+    with patch("typer.core.TyperCommand.parse_args", side_effect=AssertionError):
         assert parsing.parse(name, words)["seed"] == 2
 
 
-def test_the_command_is_right_on_stock_typer(cli):
+@pytest.fixture
+def later_typer(monkeypatch):
+    """One whose internals have changed so much that the shortcut cannot even be imported."""
+    monkeypatch.setattr(typer, "__version__", "0.350.0")
+    monkeypatch.setitem(sys.modules, "quantize.cli.shortcut", None)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_later_typer_gives_help_and_errors(cli, later_typer, name):
+    words = name.split()[1:]
+    ran = cli(*words, "--help")
+    assert ran.status == 0 and COMMANDS[name].help.splitlines()[0][:40] in ran.out
+    for option in options_of(name):
+        assert option.flags[-1] in ran.out
+        assert "".join(option.help.split()) in "".join(ran.out.split())
+    ran = cli(*words, "a.png", "--seed", "x")
+    assert (ran.status, len(ran.err.splitlines())) == (2, 1) and "--seed" in ran.err
+
+
+def test_the_command_is_right_on_a_later_typer(cli, later_typer):
     picture("a.png")
-    with stock_typer():
-        assert cli("a.png -k 8 --keep red --dither ordered --dither-strength 0.5").status == 0
+    assert cli("--version").out.startswith("quantize ")
+    assert cli("a.png -k 8 --keep red --dither ordered --dither-strength 0.5").status == 0
     expected = quantize("a.png", 8, keep="red", dither="ordered", dither_strength=0.5)
     assert contents(".")["a-k8.png"] == expected.encode()
 

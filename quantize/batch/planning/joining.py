@@ -1,6 +1,5 @@
 """`animate`: all the inputs become the frames of one animation."""
 
-import os
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from quantize.errors import FrameError, OptionError, QuantizeError
 from quantize.read.reading import probe
 from quantize.read.sources import is_video
 from quantize.resolving import ResolvedOptions
+from quantize.write.files import common_start
 
 NOT_A_STILL = "it is an animation, and only stills are joined"
 
@@ -33,7 +33,7 @@ def namesake(paths: list[Path]) -> Path:
     if len(paths) == 1 and is_folder(first):
         first = first.resolve() if first.name in ("", "..") else first
         return first if first.name else first / "animation"
-    shared = os.path.commonprefix([path.stem for path in paths])  # noqa: RUF071 (letters are meant)
+    shared = "".join(common_start(path.stem for path in paths))
     return first.parent / (shared.rstrip("0123456789").rstrip(" ._-(") or "animation")
 
 

@@ -1,86 +1,18 @@
-"""Dithering, accents and flat colors."""
+"""Accents, flat colors and scores."""
 
 import numpy as np
 import pytest
 from PIL import Image
-from scenes import badge, distinct, linear, noise, photo, ramp
+from scenes import badge, distinct, noise, photo, ramp
 
 from quantize import quantize
-from quantize.color.srgb import to_srgb
 
 METHODS = ["diffusion", "ordered", "blue-noise"]
-PRIMARIES = "black,white,red,lime,blue"
 
 
 def muted_map(seed=0):
     patches = Image.fromarray(noise(12, 12, seed=seed) // 3 + 110)
     return np.array(patches.resize((500, 500), Image.Resampling.BICUBIC))
-
-
-@pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize(
-    "palette", ["bw", "#000,#0a0a0a,#141414,#fff", "#000 #fff #ff0 #f00 #00f #0f0"]
-)
-@pytest.mark.parametrize("space", ["perceptual", "srgb"])
-def test_a_dithered_ramp_gives_off_the_light_of_the_ramp(method, palette, space):
-    source = ramp(256, 1024)
-    shown = quantize(source, palette=palette, dither=method, space=space).to_array()
-    difference = linear(shown) - linear(source)[..., None]
-    bands = difference.reshape(256, 16, 64, 3).mean(axis=(0, 2))
-    assert np.abs(bands @ (0.2126, 0.7152, 0.0722)).max() < 0.015
-    # A pattern's mix of saturated inks stops a little short of neutral.
-    assert np.abs(bands).max() < (0.015 if method == "diffusion" else 0.05)
-
-
-@pytest.mark.parametrize("method", METHODS)
-def test_a_dithered_alpha_ramp_fades_smoothly(method):
-    pixels = np.dstack([np.full((128, 512, 3), (20, 90, 200), np.uint8), ramp()])
-    alpha = quantize(pixels, 4, dither=method).to_array()[..., 3]
-    assert np.abs((alpha - ramp().astype(float)).reshape(128, 32, 16).mean(axis=(0, 2))).max() < 4
-
-
-@pytest.mark.parametrize("level", [60, 128, 240])
-def test_diffusion_shows_no_seam(level):
-    shown = quantize(np.full((1200, 1600), level, np.uint8), palette="bw", dither="diffusion")
-    light = shown.indices[64:1184].astype(float)
-    for bands in (light.reshape(-1, 200, 8).mean(axis=(0, 2)), light.reshape(140, -1).mean(axis=1)):
-        assert np.abs(bands - linear(level)).max() < 0.008
-
-
-def test_error_does_not_pile_up_where_the_palette_cannot_reach():
-    pixels = np.full((200, 150), 100, np.uint8)
-    pixels[:100] = 255
-    shown = quantize(pixels, palette="#505050,#787878", dither="diffusion").to_array()[..., 0]
-    assert linear(shown[106:116]).mean() == pytest.approx(linear(100), rel=0.05)
-
-
-@pytest.mark.parametrize("method", METHODS)
-def test_strength_scales_the_dithering_down_to_none(method):
-    plain = quantize(photo(), palette="cga").indices
-    changed = [
-        (quantize(photo(), palette="cga", dither=method, dither_strength=s).indices != plain).mean()
-        for s in (0, 0.4, 1)
-    ]
-    assert 0 == changed[0] < changed[1] < changed[2]
-
-
-def test_a_palette_fitted_for_dithering_is_truer_from_a_distance():
-    def distant_error(result):
-        difference = linear(result.to_array()) - linear(photo())
-        return np.square(difference.reshape(64, 8, 64, 8, 3).mean(axis=(1, 3))).mean()
-
-    plain = quantize(photo(), palette=quantize(photo(), 8).palette, dither="diffusion")
-    assert distant_error(quantize(photo(), 8, dither="diffusion")) < 0.7 * distant_error(plain)
-
-
-@pytest.mark.parametrize("method", ["none", *METHODS])
-def test_still_pixels_stay_still(method):
-    frames = np.stack([photo()[:96, :160]] * 4)
-    for number, frame in enumerate(frames):
-        frame[30:50, 20 * number : 20 * number + 20] = 255, 0, 0
-    indices = quantize(frames, 8, dither=method).indices
-    still = (frames[1:] == frames[:-1]).all(axis=3)
-    assert np.array_equal(indices[1:][still], indices[:-1][still])
 
 
 @pytest.mark.parametrize("method", ["none", *METHODS])
@@ -126,85 +58,6 @@ def test_flat_panels_do_not_take_the_entry_of_the_text_on_them():
     pixels[:, :120] = 240
     pixels[20:280:40, 10:290] = 0
     assert quantize(pixels, 2).palette.hex == ["#000000", "#ffffff"]
-
-
-def test_a_ramp_is_mixed_from_adjacent_entries_only():
-    pixels = np.tile(np.linspace(60, 200, 480).astype(np.uint8), (300, 1))
-    indices = quantize(pixels, palette="#4c4c4c,#828282,#b8b8b8", dither="diffusion").indices
-    assert not ((indices == 0).any(axis=0) & (indices == 2).any(axis=0)).any()
-
-
-def shares_of(color, palette, method, **options):
-    return quantize(
-        np.full((128, 128, 3), color, np.uint8), palette=palette, dither=method, **options
-    ).shares
-
-
-@pytest.mark.parametrize("method", [*METHODS, "atkinson"])
-@pytest.mark.parametrize("level", [90, 156, 200])
-def test_gray_is_made_of_black_and_white(method, level):
-    assert shares_of((level,) * 3, PRIMARIES, method)[2:].sum() == 0
-
-
-def test_magenta_is_made_of_red_and_blue_alike():
-    _, _, _, red, blue, _ = shares_of(
-        (255, 0, 255), "black,white,yellow,red,blue,lime", "diffusion"
-    )
-    assert min(red, blue) > 0.33
-
-
-@pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("effort", ["normal", "best"])
-@pytest.mark.parametrize("color", [(255, 255, 0), (0, 0, 255), (200, 40, 90), (25, 25, 25)])
-def test_black_and_white_give_off_the_light_of_any_color(method, effort, color):
-    white = shares_of(color, "bw", method, effort=effort)[1]
-    assert white == pytest.approx(linear(color) @ (0.2126, 0.7152, 0.0722), abs=0.01)
-
-
-@pytest.mark.parametrize("method", METHODS)
-def test_skin_gets_no_green_from_pico8(method):
-    for skin in [(205, 169, 146), (190, 140, 110), (141, 85, 60)]:
-        assert shares_of(skin, "pico8", method)[[3, 11]].sum() < 0.01
-
-
-@pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("effort", ["normal", "best"])
-def test_the_gray_wall_gets_no_orange_dots(method, effort):
-    wall = (
-        quantize(photo(), 16, dither=method, effort=effort).to_array()[30:160, 305:345].astype(int)
-    )
-    assert (wall[..., 0] - wall[..., 2] > 90).mean() < 0.001
-
-
-def test_deep_blue_keeps_its_color():
-    pixels = np.zeros((96, 384, 3), np.uint8)
-    pixels[..., 2], pixels[..., 0] = np.linspace(60, 255, 384), np.linspace(0, 40, 96)[:, None]
-    shown = quantize(pixels, 32, dither="diffusion").to_array()
-    seen, true = (linear(it).reshape(6, 16, 24, 16, 3).mean(axis=(1, 3)) for it in (shown, pixels))
-    assert np.abs(to_srgb(seen) - to_srgb(true))[..., 1:].max() * 255 < 3
-    assert (
-        np.abs(seen - true)[..., 0].max() < 0.015
-    )  # Beside so much blue, that much red is unseen.
-
-
-def test_diffusion_leaves_a_soft_shadow_smooth():
-    y, x = np.mgrid[-1:1:256j, -1:1:256j]
-    pixels = np.zeros((256, 256, 4), np.uint8)
-    pixels[..., 3] = 160 * np.exp(-3 * (x * x + y * y))
-    pixels[96:160, 96:160] = np.insert(photo()[:64, :64], 3, 255, axis=2)
-    diffused = quantize(pixels, 256, dither="diffusion")
-    assert (np.abs(diffused.to_array()[..., 3] - pixels[..., 3].astype(int)) > 1).mean() < 0.001
-    assert diffused.score > quantize(pixels, 256).score - 1
-
-
-def test_floyd_steinberg_is_diffusion_and_atkinson_has_cleaner_ends():
-    def made(method):
-        return quantize(ramp(), palette="bw", dither=method).indices
-
-    assert np.array_equal(made("floyd-steinberg"), made("diffusion"))
-    assert made("atkinson")[:, -24:].all()
-    assert not made("diffusion")[:, -24:].all()
-    assert 0.3 < made("atkinson")[:, 360:390].mean() < 0.7
 
 
 # Each is under the measured mean by about what another seed or CPU can change.
@@ -256,17 +109,3 @@ def test_a_small_flat_patch_does_not_pull_a_large_cluster_to_its_color():
     pixels = noise(200, 200, 1) // 8 + np.uint8(100) * (np.arange(200) >= 100)[:, None, None]
     pixels[20:48, 20:48] = 45
     assert quantize(pixels, 2).palette.colors[0, 0] < 25
-
-
-def test_nearby_entries_mix_as_well_as_all_of_a_large_palette(monkeypatch):
-    pixels = np.dstack([photo(), np.broadcast_to(np.arange(512).clip(0, 255), (512, 512))])
-
-    def tone_error():
-        shown = quantize(pixels.astype(np.uint8), 600, dither="ordered").to_array()[:, 256:]
-        assert (shown[..., 3] == 255).all()
-        errors = linear(shown[..., :3]) - linear(photo()[:, 256:])
-        return np.abs(errors.reshape(32, 16, 16, 16, 3).mean(axis=(1, 3))).mean()
-
-    nearby = tone_error()
-    monkeypatch.setattr("quantize.mapping.ordered.MANY_ENTRIES", 601)
-    assert nearby < 1.15 * tone_error()

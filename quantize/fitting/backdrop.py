@@ -16,6 +16,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from quantize.color import gaussian
 from quantize.color.pixels import Colors
 from quantize.color.regions import find_regions
 
@@ -102,23 +103,16 @@ def find_backdrop(frame: Colors) -> Mask:
     return found
 
 
-def _filtered(values: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
-    """The weighted sum around each pixel, down and then across. Of masks, the union."""
-    for _ in range(2):
-        margins = [(len(weights) // 2,) * 2] + [(0, 0)] * (values.ndim - 1)
-        windows = sliding_window_view(np.pad(values, margins, "edge"), len(weights), axis=0)
-        values = np.einsum("...i,i", windows, weights).swapaxes(0, 1)
-    return values
-
-
 def _blurred(pixels: Levels, deviation: int) -> Levels:
     """In floats, since Pillow's 8 bits would hide a faint edge."""
-    weights = np.exp(-(np.linspace(-3, 3, 6 * deviation + 1, dtype=np.float32) ** 2) / 2)
-    return _filtered(pixels, weights / weights.sum())
+    return np.dstack([gaussian.blurred(plane, deviation) for plane in np.moveaxis(pixels, -1, 0)])
 
 
 def _widened(mask: Mask, radius: int) -> Mask:
-    return _filtered(mask, np.ones(2 * radius + 1, bool))
+    for _ in range(2):
+        padded = np.pad(mask, ((radius, radius), (0, 0)))
+        mask = np.asarray(sliding_window_view(padded, 2 * radius + 1, axis=0).any(axis=-1).T)
+    return mask
 
 
 def _edges(fine: Levels, is_plain: Mask) -> Mask:

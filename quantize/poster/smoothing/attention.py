@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from quantize.color.gaussian import blurred
 from quantize.color.pixels import Colors
 from quantize.color.spaces import named_space
 from quantize.jit import Floats2
@@ -67,20 +68,6 @@ def attention_of(frame: Colors, has_alpha: bool) -> Attention:
     subject = blurred(skin, SKIN_REACH) * middle
     accent = _redder(axes[1]) * (1 - skin) * blurred(skin, ACCENT_REACH) ** 2 * middle
     return Attention(middle, subject, ratio / (ratio + HALF_RATIO**2), accent, around[0])
-
-
-def blurred(plane: Floats2, deviation: float) -> Floats2:
-    """A Gaussian blur, with the edge repeated."""
-    offsets = np.arange(-(reach := round(2.5 * deviation)), reach + 1)
-    taps = np.exp(-0.5 * (offsets / deviation) ** 2)
-    for _ in range(2):
-        count = len(plane)
-        padded = plane.take(np.arange(-reach, count + reach), axis=0, mode="clip")
-        plane = np.zeros(padded[:count].shape, np.float32)
-        for start, tap in enumerate((taps / taps.sum()).tolist()):
-            plane += tap * padded[start : start + count]
-        plane = plane.T
-    return plane
 
 
 def scaled(plane: Floats2, shape: tuple[int, ...]) -> Floats2:

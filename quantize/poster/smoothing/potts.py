@@ -9,11 +9,12 @@ near it. So memory does not grow with the palette, and time grows slowly.
 """
 
 from collections.abc import Iterable
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from quantize.color.gaussian import gaussian_taps
 from quantize.engine.nearest import nearest
 from quantize.engine.points import Points, squared_distances
 from quantize.jit import (
@@ -131,19 +132,11 @@ class Field:
             _relax(model, evidence, step, is_near, self.votes, scratch, self._spare, first, last)
 
         for deviation, softness, tidies in rounds:
-            step = Pass(_gaussian(deviation), softness, tidies)
+            reach = min(max(round(GAUSSIAN_REACH * deviation), 1), MARGIN)
+            taps = gaussian_taps(deviation, reach) if deviation else np.zeros(1, np.float32)
+            step = Pass(taps, softness, tidies)
             run_slices(work, tiles, TILE_GRAIN)
             self.votes, self._spare = self._spare, self.votes
-
-
-@lru_cache(maxsize=32)
-def _gaussian(deviation: float) -> Floats1:
-    """The weights from the middle outward."""
-    if not deviation:
-        return np.zeros(1, np.float32)
-    reach = min(max(round(GAUSSIAN_REACH * deviation), 1), MARGIN)
-    taps = np.exp(-0.5 * (np.arange(reach + 1) / deviation) ** 2)
-    return np.asarray(taps / (2 * taps.sum() - taps[0]), np.float32)
 
 
 @inline

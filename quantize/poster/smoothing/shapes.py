@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from quantize.color.gaussian import blurred
 from quantize.color.pixels import (
     CLEAR,
     Colors,
@@ -21,7 +22,6 @@ from quantize.engine.lloyd import residuals
 from quantize.jit import Floats2, Ints1, Ints2
 from quantize.jit.threads import run_slices
 from quantize.mapping.nearest import match
-from quantize.poster.smoothing.attention import blurred
 from quantize.poster.smoothing.canvas import Canvas
 from quantize.poster.smoothing.edges import sharpen
 from quantize.poster.smoothing.enlarge import Taps, enlarge

@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import takewhile
@@ -15,6 +16,8 @@ PERMISSION_BITS = 0o777
 # The longest chain of symbolic links that Linux follows.
 MAX_LINKS = 40
 
+# The flags with which macOS copies a file's ACL and extended attributes, and not its data.
+_COPYFILE_ACL_AND_XATTR = 1 | 4
 _TEMPORARY_NAME = r"\.quantize-[0-9a-f]{16}\.tmp"
 
 
@@ -143,12 +146,16 @@ def _descriptor(path: Path) -> int | None:
 
 def _copy_attributes(path: Path, descriptor: int) -> None:
     """Give a replacement the old file's extended attributes, which include its ACL."""
-    if not hasattr(os, "listxattr"):  # Python has these calls on Linux only.
-        return
     with suppress(OSError):  # The file system may have none.
-        for name in os.listxattr(path):
-            with suppress(OSError):  # Some may be set only by root.
-                os.setxattr(descriptor, name, os.getxattr(path, name))
+        if sys.platform == "linux":
+            for name in os.listxattr(path):
+                with suppress(OSError):  # Some may be set only by root.
+                    os.setxattr(descriptor, name, os.getxattr(path, name))
+        elif sys.platform == "darwin":  # There, Python has no calls for them.
+            from ctypes import CDLL
+
+            with path.open("rb") as old:
+                CDLL(None).fcopyfile(old.fileno(), descriptor, None, _COPYFILE_ACL_AND_XATTR)
 
 
 def _copy_access(old: os.stat_result, descriptor: int) -> None:

@@ -6,8 +6,9 @@ import pytest
 from batch_helpers import cli_fixture, contents, in_empty_folder_fixture, picture  # noqa: F401
 
 from quantize import quantize_files
+from quantize.formats.files import temporary_name
 
-LEFTOVER = ".quantize-0123456789abcdef.tmp"
+LEFTOVER = temporary_name()
 
 
 def tree():
@@ -73,7 +74,9 @@ FILES = {"a.png", "b.9.png", "ui/a.png", "ui/vendor/c.png", "vendor/d.png"}
         ("./in/vendor", {"vendor/d.png"}),
         ("ui/**/*.png", {"ui/a.png", "ui/vendor/c.png"}),
         (["b*", Path("ui")], {"b.9.png", "ui/a.png", "ui/vendor/c.png"}),
+        ("/a.png", {"a.png"}),
         ("a.png/", set()),
+        ("i*", set()),  # The input folder's own name does not count.
     ],
 )
 def test_exclude_leaves_out_files_and_folders(in_empty_folder, exclude, left_out):
@@ -91,6 +94,7 @@ def test_exclude_also_holds_for_palettes_animations_and_a_shell_s_wildcard(cli):
         assert (joined.status, joined.records[-1]["frames"]) == (0, 2)
     original = Path("in/b.png").read_bytes()
     assert "1 done, 1 skipped" in cli("in/a.png in/b.png -k 2 --in-place --exclude b.png").err
+    assert "0 done, 2 skipped" in cli("in/a.png in/b.png -k 2 --in-place --exclude in").err
     assert Path("in/b.png").read_bytes() == original
 
 

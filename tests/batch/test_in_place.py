@@ -7,7 +7,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 from batch_helpers import cli_fixture, contents, in_empty_folder_fixture  # noqa: F401
-from image_files import DISPLAY_P3, chunk, png, profile_chunk, rgb_profile, saved, srgb_of, tiff
+from image_files import (
+    DISPLAY_P3,
+    SRGB_CURVE,
+    chunk,
+    fixed,
+    png,
+    profile,
+    profile_chunk,
+    rgb_profile,
+    saved,
+    srgb_of,
+    tiff,
+)
 from PIL import Image
 from scenes import badge, noise, photo
 
@@ -145,7 +157,21 @@ def in_p3(pixels):
     return np.rint(srgb_of(light @ matrix.T)).astype(np.uint8)
 
 
+def lookup_profile(colorants):
+    """One that converts to XYZ through a lookup table, and back through its matrix."""
+    ramp = np.arange(256) / 255
+    curve = np.where(ramp <= 0.04045, ramp / 12.92, ((ramp + 0.055) / 1.055) ** 2.4)
+    corners = np.indices((2, 2, 2)).reshape(3, -1).T @ colorants / 2
+    tables = np.concatenate([curve, curve, curve, corners.ravel().clip(0), [0, 1] * 3])
+    head = b"mft2" + bytes([0, 0, 0, 0, 3, 3, 2, 0]) + fixed(*np.eye(3).ravel()) + b"\1\0\0\2"
+    tags = {b"A2B0": head + np.rint(tables * 0xFFFF).astype(">u2").tobytes()}
+    for name, colorant in zip((b"r", b"g", b"b"), colorants, strict=True):
+        tags |= {name + b"XYZ": b"XYZ " + bytes(4) + fixed(*colorant), name + b"TRC": SRGB_CURVE}
+    return profile(b"RGB ", tags)
+
+
 P3 = rgb_profile(DISPLAY_P3)
+P3_TABLES = lookup_profile(DISPLAY_P3)
 GRAY, COLOR = photo()[100:164, 200:264, 1], photo()[100:164, 200:264]
 VIVID = np.concatenate([COLOR, np.full((1, 64, 3), (250, 0, 0), np.uint8)])
 TOO_RICH = {
@@ -160,6 +186,7 @@ TOO_RICH = {
     "infrared.tif": (tiff(widened(4) // 257, dtype="u1", tags={338: [0]}), "channels"),
     "map.tif": (tiff(COLOR, dtype="u1", tags={34735: [1, 1, 0, 0]}), "map coordinates"),
     "p3.png": (png(VIVID, 8, profile_chunk(P3)), "clipped"),
+    "tables.png": (png(VIVID, 8, profile_chunk(P3_TABLES)), "clipped"),
     "code-points.png": (png(VIVID, 8, chunk(b"cICP", bytes([12, 13, 0, 1]))), "clipped"),
     "hdr.png": (png(COLOR, 8, chunk(b"cICP", bytes([9, 16, 0, 1]))), "clipped"),
     "p3.apng": (saved([VIVID * 0, VIVID], "PNG", icc_profile=P3), "clipped"),
@@ -185,6 +212,7 @@ ONLY_NOMINALLY_RICH = {
     **{f"{n}-channels.png": png(widened(n), 16) for n in (1, 2, 3, 4)},
     "deep.tif": tiff(widened(3)),
     "screenshot.png": png(in_p3(np.concatenate([COLOR, CORNERS])), 8, profile_chunk(P3)),
+    "tables.png": png(in_p3(COLOR), 8, profile_chunk(P3_TABLES)),
     "hidden.png": png(HIDDEN, 8, profile_chunk(P3)),
 }
 
@@ -234,6 +262,15 @@ def test_nothing_is_enlarged(cli, resize, size):
     original = save("p.png")
     cli(f"p.png --in-place -k 2 {resize}")
     assert Path("p.png").read_bytes() != original and Image.open("p.png").size == size
+
+
+@pytest.mark.parametrize("options", ["-k 16", "--max-size 1MB"])
+def test_a_background_is_laid_under_a_reduced_file_once(cli, options):
+    original = saved(quantize(badge()[::3, ::3], 16).to_image(), "PNG", compress_level=0)
+    Path("p.png").write_bytes(original)
+    assert "skipped" not in cli(f"p.png --in-place --background white {options}").out
+    assert not Image.open("p.png").has_transparency_data
+    assert "reduced already" in cli(f"p.png --in-place --background red {options}").out
 
 
 @posix_only

@@ -232,7 +232,14 @@ LOOKS = st.sampled_from(
     [{}, {}, {"dither": "diffusion"}, {"dither": "ordered"}, {"smooth": 0.5}, {"despeckle": 5}]
 )
 OTHERS = st.sampled_from(
-    [{}, {"strip": True}, {"effort": "fast"}, {"space": "lab"}, {"resize": "21x"}]
+    [
+        {},
+        {"strip": True},
+        {"effort": "fast"},
+        {"space": "lab"},
+        {"background": "teal"},
+        {"resize": "21x"},
+    ]
     + [{"resize": "19x13", "fit": fit} for fit in ("inside", "cover")]
 )
 

@@ -29,8 +29,9 @@ def plan_replacements(
     locator = Locator()
     in_use = {locator.locate(locator.real_path(file.path)) for file in option_files}
     planned: set[Location] = set()
-    # Unless the colors are limited too, nothing that fits scores better than the file itself.
-    good_size = (options.max_bytes or 0) if options.k is None and options.palette is None else 0
+    # Unless other colors are asked for, nothing that fits scores better than the file itself.
+    asks_colors = any(it is not None for it in (options.k, options.palette, options.background))
+    good_size = 0 if asks_colors else options.max_bytes or 0
 
     def plan(task: Task) -> Task:
         if not is_file(task.path):

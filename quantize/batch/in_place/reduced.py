@@ -15,13 +15,15 @@ def is_reduced(data: bytes, shown: Shown, is_indexed: bool, options: ResolvedOpt
     colors = shown.colors
     if colors is None:
         return False
+    has_alpha = any(alpha < 255 for *_, alpha in colors)
+    if has_alpha and options.background:
+        return False
     if needs_signature(shown, options):
         if not is_signed(data):
             return False
         if options.k is None and options.palette is None:  # Each scene may have its own table.
             return True
     # A gray scan has few colors too, but a result with so few would have been indexed.
-    has_alpha = any(alpha < 255 for *_, alpha in colors)
     can_be_indexed = options.format != "webp" and not (options.format == "tiff" and has_alpha)
     # A given palette that has no clear entry gains one, which does not count toward k.
     adds_clear = has_alpha and options.palette is not None and options.palette.rgba[:, 3].all()

@@ -145,17 +145,19 @@ class Scanner:
         }
         self._left_out: set[Path] = set()  # The output folders that lay in the way.
 
-    def find(self, paths: Iterable[Path], options: ResolvedOptions) -> Iterator[Task | Outcome]:
+    def find(self, paths: list[Path], options: ResolvedOptions) -> Iterator[Task | Outcome]:
         """A task for each image under `paths`, or its failure."""
         for item, folder in self.files(paths):
             yield item if isinstance(item, Outcome) else _open(item, folder, options)
 
-    def files(self, paths: Iterable[Path]) -> Iterator[tuple[Path | Outcome, Path | None]]:
+    def files(self, paths: list[Path]) -> Iterator[tuple[Path | Outcome, Path | None]]:
         """Each file under `paths` or a failure to find some, with the input folder it lies in."""
         advice = "check the path" if self._recursive else "add --recursive to search its subfolders"
         advice += ", exclude less" * bool(self._patterns)
         for path in paths:
-            if self._is_excluded(path, path.parent):
+            is_only_folder = len(paths) == 1 and is_folder(path)  # It is what the globs search.
+            steps = [] if is_only_folder else [path, *path.parents]
+            if any(self._is_excluded(step, Path(path.anchor)) for step in steps):
                 yield Outcome(path, skipped=EXCLUDED), None
                 continue
             if not is_folder(path):
@@ -178,13 +180,19 @@ class Scanner:
             yield from (item for item in found if isinstance(item, Path))
 
     def _is_excluded(self, path: Path, root: Path) -> bool:
-        """Whether a glob matches its name, its path from `root`, or its path as it is spelled."""
+        """Whether a glob matches its name or its path from `root`, or spells out `root` first."""
         if not self._patterns or not path.name:
             return False
-        names = {path.name, path.relative_to(root).as_posix(), path.as_posix()}
+        inside = path.relative_to(root).as_posix()
+        names = {path.name, inside, f"/{inside}"}
         if is_folder(path):
             names |= {f"{name}/" for name in names}
-        return any(fnmatchcase(name, pattern) for name in names for pattern in self._patterns)
+        spelled = root.as_posix()
+        patterns = [
+            it.removeprefix(spelled) if it.startswith(f"{spelled}/") else it
+            for it in self._patterns
+        ]
+        return any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
 
     def _walk(self, folder: Path, root: Path, entered: set[FileId]) -> Iterator[Path | Outcome]:
         """The images in `folder`, which lies in the input folder `root`."""

@@ -24,7 +24,7 @@ from quantize.read.source import ImageSource, Source
 from quantize.read.sources import is_list
 from quantize.resolving import ResolvedOptions, read_job, resolve
 
-# The most frames of an animation that are searched for a backdrop. They stand for the others.
+# The most frames of an animation that are searched for a backdrop, as a sample of all.
 BACKDROP_FRAMES = 24
 
 
@@ -71,7 +71,7 @@ def survey(
 
 
 def _subject_histogram(job: Job) -> Histogram | None:
-    """That of the picture with its backdrop made clear, if it has a backdrop and a subject."""
+    """The histogram without the backdrop, or None unless there are both backdrop and subject."""
     from quantize.fitting.backdrop import WORKING_SIDE, find_backdrop
 
     whole, mask = job.picture.pixels, job.mask
@@ -93,7 +93,7 @@ def _subject_histogram(job: Job) -> Histogram | None:
 def palette_of(
     merged: MergedHistogram, options: ResolvedOptions, with_clear: bool = False
 ) -> Palette:
-    """The palette of the visible pixels, or one to remap to, in which clear counts toward k."""
+    """The palette of the visible pixels. `with_clear`, the clear color counts toward k too."""
     with threads.limit(options.jobs):
         histogram = merged.histogram()
         drops_clear = not with_clear and CLEAR in histogram.colors

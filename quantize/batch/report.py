@@ -41,10 +41,9 @@ class Report:
         for task in tasks_of(plan):
             if _is_current(entry := earlier.get(str(task.path), {}), task, written):
                 # A kept file may have been made with other options than the new page states.
-                # Those of an entry of version 1, which has no corner, are not known.
-                if (
-                    made_with := entry.pop("options", options)
-                ) != self._options and "corner" in entry:
+                # An entry of version 1, which has no corner, did not record its options.
+                made_with = entry.pop("options", options)
+                if made_with != self._options and "corner" in entry:
                     entry["options"] = made_with
                 self._known[str(task.path)] = entry
 

@@ -62,7 +62,7 @@ def _save(task: Task, encoded: Encoded, settings: Settings) -> Outcome:
     if task.output == STREAM:
         outcome = replace(outcome, data=None if settings.dry_run else encoded.image)
     else:
-        files[task.output] = encoded.image  # Last, so that an image stands for a finished set.
+        files[task.output] = encoded.image  # It is written last, and so marks a finished set.
 
     if settings.skip_existing:
         missing, different = _compare(task, files, encoded.layers)
@@ -100,7 +100,7 @@ def _compare(
     if folder := task.layers_folder:
         stale = stale_layers(folder, layers)
         if stale and task.output in different:
-            return missing, different  # An image from other options, with layers of its own.
+            return missing, different  # The image and its layers come from other options.
         if stale:
             raise mismatch(stale[0])
         different += [folder / it for it, data in layers.items() if holds_other(folder / it, data)]

@@ -192,6 +192,7 @@ TOO_RICH = {
     "p3.apng": (saved([VIVID * 0, VIVID], "PNG", icc_profile=P3), "clipped"),
     "p3.tif": (saved(VIVID, "TIFF", icc_profile=P3), "clipped"),
     "p3.webp": (saved([VIVID * 0, VIVID], "WEBP", lossless=True, icc_profile=P3), "clipped"),
+    "fallback.png": (saved([COLOR * 0, COLOR, ~COLOR], "PNG", default_image=True), "still picture"),
     "archive.png": (png(COLOR, 8) + b"PK\3\4 and so on", "follows its image"),
 }
 

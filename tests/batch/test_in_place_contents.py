@@ -185,13 +185,18 @@ def test_an_indexed_still_is_turned_upright_and_keeps_its_gamma(cli):
     assert new.getpalette() == sprite().getpalette()
 
 
+def test_a_bilevel_png_keeps_its_pixels_and_no_chunk_that_describes_gray(cli):
+    plain = saved(Image.fromarray(COLOR[..., 0] > 99), "PNG", compress_level=0)
+    new = replaced(cli, "a.png", with_chunks(plain, [chunk(b"bKGD", bytes(2))]), "--quality 20")
+    assert np.array_equal(pillow_frames(new), pillow_frames(plain)) and b"bKGD" not in new
+
+
 def test_an_indexed_still_gets_other_colors_only_where_they_are_demanded(cli):
     original = saved(sprite(), "PNG", compress_level=0)
     repacked = replaced(cli, "a.png", original, "--quality 50")
     assert replaced(cli, "a.png", original, f"--max-size {len(repacked)}") == repacked
     assert len(replaced(cli, "a.png", original, f"--max-size {len(repacked) - 60}")) < len(repacked)
-    for options in ({"k": 4}, {"palette": "gray4"}):
-        flags = " ".join(f"--{key} {value}" for key, value in options.items()).replace("--k", "-k")
+    for flags, options in {"-k 4": {"k": 4}, "--palette gray4": {"palette": "gray4"}}.items():
         new = replaced(cli, "a.png", original, flags)
         assert np.array_equal(pillow_frames(new)[0, ..., :3], quantize(original, **options))
 

@@ -49,7 +49,7 @@ def connect(address: str, tasks: list[Task]) -> Iterator[tuple[Executor, int, Ca
 
 
 class _Watchdog:
-    """Dask would wait for a new worker forever."""
+    """Raises once the cluster has had no worker for too long, since Dask would wait forever."""
 
     def __init__(self, client: Any, address: str) -> None:
         self._client, self._address = client, address

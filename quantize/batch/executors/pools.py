@@ -19,7 +19,7 @@ _shutting_down = threading.Event()  # Set in a worker process, when its pool is 
 
 
 class ThreadPool(Executor):
-    """Python's own pool would wait for its threads at exit, however long their work takes."""
+    """A pool of daemon threads. Python's own would wait at exit, however long the work takes."""
 
     def __init__(self, count: int) -> None:
         self._count, self._started, self._stop = count, 0, threading.Event()
@@ -71,7 +71,7 @@ class ProcessPool(Executor):
 
 @contextmanager
 def _ctrl_c_held() -> Iterator[None]:
-    """A process started in here inherits this, so Ctrl-C during its imports prints no traceback."""
+    """Child processes inherit this, so Ctrl-C during their imports prints no traceback."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return

@@ -7,7 +7,7 @@ import numpy as np
 
 from quantize.color.pillow_internals import silence_libtiff
 
-# More than the temporary arrays of any chunk of pixels.
+# This size exceeds the temporary arrays of any chunk of pixels.
 RETAINED_BYTES = 12 << 20
 
 

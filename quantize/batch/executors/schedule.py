@@ -96,7 +96,7 @@ def _run_on(
                 group = waiting.popleft()
                 # Bound beforehand, because Dask looks into and rebuilds the arguments it is given.
                 running[executor.submit(partial(_attempt_group, work, group))] = group
-            yield from results  # Only now, so that the workers are busy while the caller is.
+            yield from results  # Submitting first keeps the workers busy while the caller saves.
             results = []
             for future in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
                 group = running.pop(future)

@@ -26,7 +26,7 @@ RUN_AGAIN = "run the same command again"
 class Workers:
     executor: Executor | None  # With None, files are done one at a time, without a pool.
     threads: int  # How many may be busy at once.
-    local: bool = True  # Whether they are ours, so that one file may be given several threads.
+    local: bool = True  # Whether we made the workers, and may give one file several threads.
     queues: bool = True  # Whether the executor itself runs no more than `threads` calls at once.
     check: Callable[[], None] | None = None  # Called during a wait; may raise `WorkersLost`.
 

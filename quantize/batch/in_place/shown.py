@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from quantize.choices import MAX_COLORS
 from quantize.color.buffers import shared_image
 from quantize.color.picture import Details
 from quantize.color.pixels import Colors, expand, settle_alpha
+from quantize.errors import QuantizeError
 from quantize.read.metadata import turned_pair, upright
 from quantize.read.reading import opened
 from quantize.result import Result
@@ -68,6 +69,23 @@ class Shown:
         following: Iterable[bytes | None] = [*self.frames[1:], None]
         last = [number for number, it in enumerate(following) if it != self.frames[number]]
         return [self.frames[number] for number in last], [ends[number] for number in last]
+
+
+class Version(NamedTuple):
+    """An original, or a file that may replace it."""
+
+    data: bytes
+    shown: Shown
+    result: Result | None = None  # Only if it was quantized, and not just repacked.
+
+    @classmethod
+    def if_it_shows(cls, data: bytes, expected: Shown, max_pixels: int) -> "Version | None":
+        """Decode new bytes, and accept them only if they show what is expected."""
+        try:
+            shown = Shown.in_file(data, max_pixels)
+        except QuantizeError:
+            return None
+        return cls(data, shown) if shown.plays_like(expected) else None
 
 
 def _with_colors_of(frame: Colors, known: frozenset[Color]) -> frozenset[Color] | None:

@@ -7,31 +7,26 @@ left to do, so the next run has nothing to do either.
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from quantize.batch.in_place.metadata import gif
-from quantize.batch.in_place.metadata.carrying import carry, without_dropped
+from quantize.batch.in_place.metadata.carrying import carry
 from quantize.batch.in_place.planning import read_unchanged
 from quantize.batch.in_place.reduced import is_reduced, needs_signature
-from quantize.batch.in_place.shown import CLEAR, Shown
+from quantize.batch.in_place.repacking import exact_result, repack
+from quantize.batch.in_place.shown import Shown, Version
 from quantize.batch.outcome import Skip
 from quantize.batch.planning.inputs import Task
 from quantize.batch.work import Encoded, encode_result
-from quantize.choices import FormatName
-from quantize.color.pixels import Colors, Indices
 from quantize.errors import BudgetMissed, QuantizeError
-from quantize.palettes.palette import Palette
 from quantize.pipeline import run
-from quantize.read.metadata import upright
 from quantize.read.resize.geometry import Geometry
-from quantize.read.stored import Indexed, Loss, indexed_frame, loss_of
-from quantize.resolving import TIGHTER, ResolvedOptions
-from quantize.result import Result
+from quantize.read.stored import Loss, indexed_frame, loss_of
+from quantize.resolving import ResolvedOptions
 from quantize.write import writing
 
 if TYPE_CHECKING:
@@ -51,12 +46,6 @@ LOSSES: dict[Loss, str] = {
 }
 
 
-class _Version(NamedTuple):
-    data: bytes
-    shown: Shown
-    result: Result | None = None  # Only if it was quantized, and not just repacked.
-
-
 def encode_in_place(
     options: ResolvedOptions,
     strip: bool,
@@ -70,16 +59,16 @@ def encode_in_place(
     options = replace(options, format=task.format, jobs=threads)
     assert isinstance(task.source, Path)
     data = read_unchanged(task.source, task.digest)
-    original = _Version(data, Shown.in_file(data, options.max_pixels))
+    original = Version(data, Shown.in_file(data, options.max_pixels))
     if loss := loss_of(data, options.max_pixels):
         raise Skip(LOSSES[loss])
     first = _shrink(original, options, strip)
     image = _settle(first, options, strip)
-    result = first.result or _exact_result(original, options)
+    result = first.result or exact_result(original, options)
     return encode_result(task, result, options, measure, sizes, start, image)
 
 
-def _settle(version: _Version, options: ResolvedOptions, strip: bool) -> bytes:
+def _settle(version: Version, options: ResolvedOptions, strip: bool) -> bytes:
     """The file that further runs would end at, which must show what this one shows."""
     while True:
         try:
@@ -91,14 +80,14 @@ def _settle(version: _Version, options: ResolvedOptions, strip: bool) -> bytes:
         version = following
 
 
-def _shrink(old: _Version, options: ResolvedOptions, strip: bool) -> _Version:
+def _shrink(old: Version, options: ResolvedOptions, strip: bool) -> Version:
     """A smaller file that has been decoded and checked. Raises `Skip` if there is none."""
     if not (options.scaling and Geometry.of(options.scaling, *old.shown.size).shrinks):
         options = replace(options, resize=None, fit=None)
         indexed = indexed_frame(old.data, options.max_pixels)
         if is_reduced(old.data, old.shown, indexed is not None, options):
             # An outline needs its regions merged, so it cannot go with the same pixels.
-            best = old if options.outline else _repack(old, indexed, options, strip)
+            best = old if options.outline else repack(old, indexed, options, strip)
             if len(best.data) <= (options.max_bytes or len(best.data)):
                 if best is old:
                     raise Skip(REDUCED)
@@ -106,8 +95,9 @@ def _shrink(old: _Version, options: ResolvedOptions, strip: bool) -> _Version:
     return _quantize(old, options, strip)
 
 
-def _quantize(old: _Version, options: ResolvedOptions, strip: bool) -> _Version:
-    format, details = _format(options), old.shown.details
+def _quantize(old: Version, options: ResolvedOptions, strip: bool) -> Version:
+    format, details = options.format, old.shown.details
+    assert format
 
     def finished(image: bytes) -> bytes:
         image = gif.signed(image) if needs_signature(old.shown, options) else image
@@ -129,73 +119,9 @@ def _quantize(old: _Version, options: ResolvedOptions, strip: bool) -> _Version:
     image = finished(result.encode())
     if len(image) >= len(old.data):
         raise Skip(NOT_SMALLER)
-    shown = _decode_as(image, Shown.in_result(result, details), options)
-    if shown is None:
+    new = Version.if_it_shows(image, Shown.in_result(result, details), options.max_pixels)
+    if new is None:
         raise QuantizeError(
             "the new file did not decode to the result, so the original stays; report this bug"
         )
-    return _Version(image, shown, result)
-
-
-def _repack(
-    old: _Version, indexed: Indexed | None, options: ResolvedOptions, strip: bool
-) -> _Version:
-    """The smallest file that shows exactly the same, which may be the old one."""
-    for image in sorted(_repackings(old, indexed, options, strip), key=len):
-        if len(image) < len(old.data) and (shown := _decode_as(image, old.shown, options)):
-            return _Version(image, shown)
-    return old
-
-
-def _repackings(
-    old: _Version, indexed: Indexed | None, options: ResolvedOptions, strip: bool
-) -> Iterator[bytes]:
-    format, shown = _format(options), old.shown
-    yield without_dropped(old.data, format, strip)
-
-    def encoded(indices: Indices, table: Colors) -> bytes:
-        compression = TIGHTER[options.effort] if options.seeks_size else options.effort
-        return writing.encode(indices, table, shown.details, format, compression)
-
-    if indexed and len(shown.frames) == 1:
-        if indexed.indices.max() < len(indexed.table):
-            image = encoded(_upright_indices(indexed, shown)[None], indexed.table)
-            yield carry(old.data, image, format, strip, keeps_table=True)
-    elif not (format == "gif" and gif.is_signed(old.data)):  # No plain encoding beats a search.
-        result = _exact_result(old, options)
-        indices = result.indices.reshape(-1, result.height, result.width)
-        yield carry(old.data, encoded(indices, result.palette.rgba), format, strip)
-
-
-def _upright_indices(indexed: Indexed, shown: Shown) -> Indices:
-    """EXIF is dropped, so the turn that it states is made."""
-    if shown.orientation == 1:
-        return indexed.indices
-    return upright(indexed.indices[..., None].repeat(4, axis=2), shown.orientation)[..., 0].copy()
-
-
-def _exact_result(version: _Version, options: ResolvedOptions) -> Result:
-    """The file's own pixels as a result, with its own table as the palette if it has one."""
-    colors = version.shown.colors
-    assert colors
-    plain = ResolvedOptions(format="png", jobs=options.jobs, max_pixels=options.max_pixels)
-    indexed = indexed_frame(version.data, options.max_pixels)
-    is_still = len(version.shown.frames) == 1
-    # Under a color profile, the table's values are not the colors that are shown.
-    if indexed and is_still and colors <= {CLEAR, *map(tuple, indexed.table.tolist())}:
-        return run(version.data, replace(plain, palette=Palette(indexed.table)))
-    return run(version.data, replace(plain, k=len(colors)))
-
-
-def _decode_as(image: bytes, expected: Shown, options: ResolvedOptions) -> Shown | None:
-    """What the file shows, if that is what is expected."""
-    try:
-        shown = Shown.in_file(image, options.max_pixels)
-    except QuantizeError:
-        return None
-    return shown if shown.plays_like(expected) else None
-
-
-def _format(options: ResolvedOptions) -> FormatName:
-    assert options.format
-    return options.format
+    return new._replace(result=result)

@@ -17,7 +17,7 @@ from quantize.poster.vector.markup import is_own_svg
 from quantize.read.reading import read_picture
 from quantize.resolving import ResolvedOptions
 
-# Over twice the swatch PNG of 4096 random colors. A larger file is not decoded to find out.
+# A larger file is no swatch PNG, and is not decoded. One of 4096 random colors takes under half.
 MAX_SWATCH_BYTES = 200_000
 
 _PNG_COLOR_TYPE_OFFSET = 25
@@ -45,7 +45,7 @@ def looks_quantized(path: Path, options: ResolvedOptions) -> bool:
     try:
         with path.open("rb") as file:
             head = file.read(_PNG_COLOR_TYPE_OFFSET + 1)
-        # The header settles the usual cases. It also tells a gray scan from a result.
+        # The header is usually enough, and unlike a color count it tells a gray scan from a result.
         if head.startswith(b"GIF8"):
             return True
         if head.startswith(b"\x89PNG"):

@@ -143,7 +143,7 @@ class Scanner:
         self._output_folders = {
             id_of(path, path.stat()) for path in output_folders if is_folder(path)
         }
-        self._left_out: set[Path] = set()  # The output folders that lay in the way.
+        self._left_out: set[Path] = set()  # The output folders that the scan skipped.
 
     def find(self, paths: list[Path], options: ResolvedOptions) -> Iterator[Task | Outcome]:
         """A task for each image under `paths`, or its failure."""
@@ -228,7 +228,7 @@ def _open(path: Path, folder: Path | None, options: ResolvedOptions) -> Task | O
     try:
         return task_for(path, folder, *read_source(path), options)
     except Exception as error:  # Whatever is wrong with one file, the others go on.
-        if isinstance(error, OptionError) and folder is None:  # Unless it was asked for by name.
+        if isinstance(error, OptionError) and folder is None:  # A named file is wrong usage.
             raise OptionError(f"{path}: {error}") from None
         return Outcome.of_exception(path, error)
 

@@ -23,11 +23,11 @@ def natural_key(path: Path) -> tuple[list[list[str | int]], Path]:
 
 
 def is_stills(paths: list[Path], options: ResolvedOptions) -> bool:
-    """Whether there is anything to join. A lone video or animation is one already."""
+    """Whether there are stills to join. A lone video or animation needs no joining."""
     return paths != [STREAM] and not (len(paths) == 1 and _is_animated(paths[0], options))
 
 
-def namesake(paths: list[Path]) -> Path:
+def animation_name(paths: list[Path]) -> Path:
     """What the animation is named for: its folder, or what the names of its frames start with."""
     first = min(paths, key=natural_key)
     if len(paths) == 1 and is_folder(first):
@@ -44,7 +44,7 @@ def joined(
     output: Path,
     has_default_name: bool,
 ) -> Plan:
-    """The one task or its failure, after the files that are left out."""
+    """The plan: the files that are skipped, then the one task or its failure."""
     plan: Plan = []
     frames = []
     for item, folder in scanner.files(paths):
@@ -54,7 +54,8 @@ def joined(
             plan.append(item)
             continue
         is_output = file_id(item) == file_id(output)
-        # Such a file is most likely an earlier result. Any other that was named is an error.
+        # An animation that a scan found, or that has the output's default name, is most likely an
+        # earlier result. Any other animation was named by mistake, and fails below.
         if (folder or (is_output and has_default_name)) and _is_animated(item, options):
             plan.append(Outcome(item, skipped=EARLIER_OUTPUT if is_output else NOT_A_STILL))
         else:

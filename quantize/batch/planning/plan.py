@@ -19,7 +19,7 @@ from quantize.batch.planning.inputs import (
     is_folder,
     tasks_of,
 )
-from quantize.batch.planning.joining import is_stills, joined, namesake
+from quantize.batch.planning.joining import animation_name, is_stills, joined
 from quantize.batch.planning.safety import Protected, Write, check_writes
 from quantize.batch.settings import Settings
 from quantize.choices import FormatName
@@ -80,7 +80,10 @@ def make_plan(
     is_extra = extras_in(swatches, settings.layers)
     scanner = Scanner(settings.recursive, is_extra, folders.values(), settings.exclude)
     if settings.animate and is_stills(paths, options):
-        name, format = namesake(paths), options.format or default_format(None, 1, is_footage=True)
+        name, format = (
+            animation_name(paths),
+            options.format or default_format(None, 1, is_footage=True),
+        )
         default = name.with_name(f"{name.name}-{tag}.{format}")
         output = (file or given / f"{name.name}.{format}") if given else default
         plan = joined(paths, scanner, options, output, has_default_name=given is None)
@@ -145,7 +148,7 @@ def _sibling(folder: Path, tag: str) -> Path:
 
 
 def _folder_for(file: Path) -> Path:
-    """Where each image's own such file goes when there are many: colors.gpl becomes colors/."""
+    """With many inputs, a file option names a folder of such files: colors.gpl means colors/."""
     return file.with_suffix("")
 
 
@@ -179,7 +182,7 @@ def _without_earlier_outputs(
 
 
 def _without_earlier_svgs(plan: Plan) -> Iterator[Task | Outcome]:
-    """No SVG can be read, but a wildcard may bring in earlier ones along with the images."""
+    """Skip our own SVGs, which a wildcard may bring in and which would fail as inputs."""
     has_images = bool(tasks_of(plan))
     for item in plan:
         is_earlier = has_images and isinstance(item, Outcome) and is_own_svg(item.input)

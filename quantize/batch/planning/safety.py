@@ -23,7 +23,7 @@ class Protected(NamedTuple):
 
     path: Path
     role: str = INPUT  # For the message.
-    unless: Callable[[Path], bool] | None = None  # Asked only if a write would reach the file.
+    unless: Callable[[Path], bool] | None = None  # Whether it may be replaced after all.
 
 
 class Write(NamedTuple):
@@ -92,11 +92,11 @@ def _refuse_clashes(writes: list[Write], targets: list[str], locator: Locator) -
         folders.setdefault(folder, []).append((write, name))
 
     for folder, members in folders.items():
-        for above in (Path(folder), *Path(folder).parents):  # A file where a folder must be.
+        for above in (Path(folder), *Path(folder).parents):  # No file may be where a folder is.
             if (holder := owners.get(locator.locate(above))) and not holder.is_layers:
                 raise _clash(holder, members[0][0], holder.path)
         if holder := owners.get(locator.locate(folder)):
-            for write, name in members:  # Another file under a name that a layer may get.
+            for write, name in members:  # No other file may have a name that a layer may get.
                 if is_layer_name(name) and write.what != holder.what:
                     raise _clash(holder, write, write.path)
 

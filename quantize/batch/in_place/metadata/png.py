@@ -6,9 +6,12 @@ import zlib
 from contextlib import suppress
 
 from quantize.batch.in_place.metadata.rules import HEAD_BYTES, check_trailer, is_exif_or_xmp
+from quantize.batch.outcome import Skip
 from quantize.read.formats.png import png_chunks
 from quantize.write.png import SIGNATURE, chunk
 
+# The offset of the byte that says whether a PNG is gray, indexed or in color.
+_COLOR_TYPE = 25
 # The chunks that say what the samples mean.
 _COLOR = {b"iCCP", b"cICP", b"sRGB", b"gAMA", b"cHRM", b"mDCV", b"cLLI"}
 # Those that hold the picture. No others are taken from the new file.
@@ -23,14 +26,17 @@ _METADATA_KEYWORD = rb"(?i)raw profile type |xml:com\.adobe\.xmp|(exif(ex)?|xmp|
 
 
 def carry(old: bytes, new: bytes, strip: bool, keeps_table: bool) -> bytes:
-    picture = [it for it in _chunks(new) if it[0] in _PICTURE]
+    old_chunks, picture = _chunks(old), [it for it in _chunks(new) if it[0] in _PICTURE]
+    if _has_fallback(old_chunks) and not _has_fallback(picture):
+        raise Skip("it has a still picture besides its frames, which the result cannot hold")
     written = {name for name, _ in picture}
+    keeps_table &= old[_COLOR_TYPE] == new[_COLOR_TYPE]  # A 1-bit gray file had no table.
     # A chunk must stay on its side of the table and of the pixels.
     before_table: list[bytes] = []
     before_pixels: list[bytes] = []
     after_pixels: list[bytes] = []
     place, length = before_table, len(SIGNATURE)
-    for name, whole in _chunks(old):
+    for name, whole in old_chunks:
         length += len(whole)
         if name in (b"PLTE", b"IDAT"):
             place = before_pixels if name == b"PLTE" else after_pixels
@@ -48,6 +54,12 @@ def _chunks(data: bytes) -> list[tuple[bytes, bytes]]:
     """Each one's name, and all of its bytes."""
     file = io.BytesIO(data)
     return [(it.name, it.whole(file)) for it in png_chunks(file)]
+
+
+def _has_fallback(chunks: list[tuple[bytes, bytes]]) -> bool:
+    """Whether an APNG has a picture of its own for viewers that know no animation."""
+    names = [name for name, _ in chunks if name in (b"fcTL", b"IDAT")]
+    return b"fcTL" in names and names[0] == b"IDAT"
 
 
 def _is_kept(name: bytes, data: bytes, strip: bool, keeps_table: bool) -> bool:

@@ -6,7 +6,7 @@ import pytest
 from batch_helpers import cli_fixture, contents, in_empty_folder_fixture, picture  # noqa: F401
 
 from quantize import quantize_files
-from quantize.formats.files import temporary_name
+from quantize.write.files import temporary_name
 
 LEFTOVER = temporary_name()
 

@@ -80,10 +80,8 @@ def make_plan(
     is_extra = extras_in(swatches, settings.layers)
     scanner = Scanner(settings.recursive, is_extra, folders.values(), settings.exclude)
     if settings.animate and is_stills(paths, options):
-        name, format = (
-            animation_name(paths),
-            options.format or default_format(None, 1, is_footage=True),
-        )
+        name = animation_name(paths)
+        format = options.format or default_format(None, 1, is_footage=True)
         default = name.with_name(f"{name.name}-{tag}.{format}")
         output = (file or given / f"{name.name}.{format}") if given else default
         plan = joined(paths, scanner, options, output, has_default_name=given is None)

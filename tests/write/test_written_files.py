@@ -84,7 +84,8 @@ def clip(random, format):
     def paint(shape):
         ramp = np.indices(shape).transpose(1, 2, 0) @ random.normal(0, 4, (2, 3))
         texture = one_of(random, 0 * ramp, ramp, ramp + random.normal(0, 6, ramp.shape))
-        colors = (random.integers(0, 256, 3) + texture).clip(0, 255)
+        # Black is special, since a clear pixel differs from it only in alpha.
+        colors = (random.integers(0, one_of(random, 256, 256, 1), 3) + texture).clip(0, 255)
         return np.dstack([colors, np.full(shape, random.choice(alphas))]).astype(np.uint8)
 
     def clear(shape):
@@ -119,6 +120,11 @@ def assert_shows(shown, expected, details, decoder, format):
     if len(expected_pictures) > 1:
         assert shown.durations is None or ends == expected_ends
         assert shown.plays in (None, details.plays)
+
+
+def size_aware_only():
+    """On clips this small, a plain mapping would often win and hide the size-aware one."""
+    return patch.object(smallest, "smallest_animation", lambda *it: smallest._size_aware(*it[:2]))
 
 
 def check_quantized(random, decoder, format, request, choose_options):
@@ -178,6 +184,7 @@ def test_results_under_a_budget(decoder, format, request, random):
             {"k": 8},
             {"keep": ["red"]},
             {"palette": "web"},
+            {"palette": "#0000,black,red,lime,white"},
             {"palette": "black,red,lime,blue,white", "recolor": "navy,#0000,teal,gold,pink"},
             {"palette": "#0000,black,red,lime,white", "recolor": "navy,tan,teal,gold,pink"},
         )
@@ -185,8 +192,7 @@ def test_results_under_a_budget(decoder, format, request, random):
         size, score = len(plain.encode()), np.clip(min(plain.frame_scores), 0, 90)
         return colors | one_of(random, {"quality": score}, {"max_size": size})
 
-    # On clips this small, a plain mapping would often win and hide the size-aware one.
-    with patch.object(smallest, "smallest_animation", lambda *it: smallest._size_aware(*it[:2])):
+    with size_aware_only():
         check_quantized(random, decoder, format, request, options)
 
 
@@ -197,6 +203,15 @@ def test_a_light_that_goes_off_stays_off_for_its_time(options):
     shown = pillow(quantize(list(frames), format="gif", fps=10, **options).encode(), "gif")
     pictures, ends = scenes(comparable(shown.frames), shown.durations)
     assert np.array_equal(pictures, frames[[0, -1]]) and ends == [1500, 3000]
+
+
+def test_clear_pixels_are_not_coded_as_black():
+    random, frames = np.random.default_rng(0), np.zeros((4, 64, 64, 4), np.uint8)
+    frames[..., 3] = 255 * random.integers(0, 2, frames.shape[:3])
+    frames[:, -8:] = random.integers(0, 256, (8, 64, 4)) | [0, 0, 0, 255]
+    with size_aware_only():
+        result = quantize(list(frames), 16, format="gif", keep="black", quality=0)
+    assert np.array_equal(pillow(result.encode(), "gif").frames[..., 3], frames[..., 3])
 
 
 @pytest.mark.parametrize("count", [1, 4])

@@ -249,11 +249,13 @@ def _offer_shown(row: Row, band: Band, y: int, x: int, entries: Entries, nearest
         point = lanes.load(band.points, axis, y, x + BEFORE)
         difference = lanes.load(band.shown, axis, y, x + BEFORE) - point
         off += difference * difference
-    stays, is_ghost = rule == MUST_KEEP, (rule == MAY_BE_GHOST) & (nearest < off)
+    # A GIF's clear pixel would pass for black, so it is kept at a place that no entry is near.
+    is_clear = lanes.load(band.nearest, y, x + BEFORE) == entries.keep
+    stays, is_ghost = (rule == MUST_KEEP) | is_clear, (rule == MAY_BE_GHOST) & (nearest < off)
     goes = (rule == MUST_DRAW) | (rule == MUST_RESTORE) | is_ghost
     for axis in range(entries.blocks.shape[1]):
         shown = (lanes.load(band.shown, axis, y, x + BEFORE) - entries.origin[axis]) * entries.scale
-        shown = lanes.where(goes, FAR_AWAY, shown)
+        shown = lanes.where(goes | is_clear, FAR_AWAY, shown)
         wanted = lanes.where(stays, shown, lanes.load(row.wanted, axis, x))
         miss += (wanted - shown) * (wanted - shown)
         lanes.store(shown, row.shown, axis, x)

@@ -270,6 +270,14 @@ def test_a_second_run_changes_nothing(file, goal, colors, look, other):
     assert first.error or second.status == "skipped"
 
 
+def test_a_clear_entry_beyond_k_is_no_reason_for_a_second_pass(cli):
+    colors = np.uint8([(255, 0, 0, 128), (0, 0, 255, 255), (0, 0, 0, 0)])
+    original = png(colors[np.digitize(noise(40, 40), [120, 245])], 8)
+    options = "-k 2 --palette #ff000080,#00000000,blue"
+    assert len(Image.open(io.BytesIO(replaced(cli, "a.png", original, options))).getcolors()) == 3
+    assert "reduced already" in cli(f"a.png --in-place {options}").out
+
+
 def test_a_result_that_the_next_run_would_change_is_not_written(cli, monkeypatch):
     monkeypatch.setattr("quantize.batch.in_place.work.is_reduced", lambda *arguments: False)
     Path("a.png").write_bytes(original := png(COLOR, 8))

@@ -25,8 +25,8 @@ def is_reduced(data: bytes, shown: Shown, is_indexed: bool, options: ResolvedOpt
             return True
     # A gray scan has few colors too, but a result with so few would have been indexed.
     can_be_indexed = options.format != "webp" and not (options.format == "tiff" and has_alpha)
-    # A given palette that has no clear entry gains one, which does not count toward k.
-    adds_clear = has_alpha and options.palette is not None and options.palette.rgba[:, 3].all()
+    # The colors that are taken from a given palette may gain a clear entry, beyond k.
+    adds_clear = has_alpha and options.palette is not None
     if can_be_indexed and not is_indexed and options.max_entries + adds_clear <= MAX_INDEXED_COLORS:
         return False
     counted = colors - {CLEAR} if adds_clear else colors

@@ -111,7 +111,7 @@ def compare_tracing(paths: Sequence[Path], smooth: float | None) -> None:
 
 def our_tracer(result: Result) -> Callable[[], str]:
     """The writer itself, since a result encodes only once."""
-    arguments = result.indices[None], result.palette.rgba, Details(), "normal"
+    arguments = result.indices[None], result.palette.rgba, Details()
     return lambda: svg.encode(*arguments).decode()
 
 

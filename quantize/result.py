@@ -116,18 +116,10 @@ class Result:
         With the `format` SVG, which is the result's by default, each holds that color's shapes.
         With any other it is a black-on-white PNG.
         """
-        from quantize.poster.layers import encode_layers, layer_format, layer_name
+        from quantize.poster.layers import named_layers
 
-        format, colors = layer_format(self._checked(format)), self.palette.rgba
-        writing.FORMATS[format].check_picture(self.frames, self.width, self.height, False)
-        visible, hexes = np.flatnonzero(colors[:, 3]).tolist(), self.palette.hex
-        for frame, indices in enumerate(self._indices, 1):
-            files = encode_layers(indices, colors, self._details, format)
-            for number, entry in enumerate(visible, 1):
-                name = layer_name(frame, self.frames, number, len(visible), hexes[entry], format)
-                with threads.limit(self._jobs):
-                    data = next(files)
-                yield name, data
+        format = self._checked(format)
+        yield from named_layers(self._indices, self.palette, self._details, format, self._jobs)
 
     def save_layers(
         self,
@@ -143,22 +135,12 @@ class Result:
 
     def outline(self) -> bytes:
         """The SVG sheet for painting by numbers. Colors are numbered as their layers are."""
-        from quantize.poster.outline.legend import Entry
         from quantize.poster.outline.sheet import draw_outline
 
         if not self._has_outline:
             raise OptionError("its regions may be too small to number; quantize with outline=True")
-        colors, hexes = self.palette.rgba, self.palette.hex
-        names = self.palette.names or [""] * len(colors)
-        visible = np.flatnonzero(colors[:, 3]).tolist()
-        painted = self.shares[visible].sum()
-        entries = {
-            it: Entry(number, colors[it], hexes[it], names[it], self.shares[it] / painted)
-            for number, it in enumerate(visible, 1)
-            if self.shares[it]
-        }
         with threads.limit(self._jobs):
-            return draw_outline(self._indices[0], entries, len(colors))
+            return draw_outline(self._indices[0], self.palette, self.shares)
 
     def save_outline(self, path: str | os.PathLike[str], *, force: bool = True) -> None:
         """Write the sheet, whole or not at all."""

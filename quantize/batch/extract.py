@@ -12,9 +12,9 @@ import numpy as np
 
 from quantize.color.pixels import CLEAR
 from quantize.errors import OptionError, QuantizeError, naming
+from quantize.fitting.extraction.merging import MergedHistogram
 from quantize.fitting.fit import fit
 from quantize.fitting.histogram import Histogram, histogram_of
-from quantize.fitting.merging import MergedHistogram
 from quantize.jit import threads
 from quantize.job import Job
 from quantize.mapping.nearest import match
@@ -72,7 +72,7 @@ def survey(
 
 def _subject_histogram(job: Job) -> Histogram | None:
     """The histogram without the backdrop, or None unless there are both backdrop and subject."""
-    from quantize.fitting.backdrop import WORKING_SIDE, find_backdrop
+    from quantize.fitting.extraction.backdrop import WORKING_SIDE, find_backdrop
 
     whole, mask = job.picture.pixels, job.mask
     step = math.ceil(max(whole.shape[1:3]) / WORKING_SIDE)

@@ -24,7 +24,7 @@ from quantize.batch.planning.inputs import (
 from quantize.batch.planning.safety import Protected, Write, check_writes, option_files
 from quantize.batch.settings import check_known_colors
 from quantize.errors import OptionError
-from quantize.fitting.merging import MergedHistogram
+from quantize.fitting.extraction.merging import MergedHistogram
 from quantize.jit.threads import interruptible
 from quantize.options import Options
 from quantize.palettes.palette import Palette

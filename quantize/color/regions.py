@@ -13,9 +13,9 @@ from quantize.color.pixels import Indices
 from quantize.jit import Floats1, Floats2, Ints1, Ints2, Shorts1, inline, kernel
 from quantize.jit.threads import run_slices
 
-# From the center of a pixel at a region's edge to the traced border, where that is a diagonal.
+# The center of a pixel at a region's edge is this far from a traced border that runs diagonally.
 EDGE_ROOM = 0.35
-# Pixels that are worth a thread.
+# This many pixels are worth a thread.
 GRAIN = 1 << 16
 
 
@@ -30,11 +30,16 @@ class Regions(NamedTuple):
         return self.room.take(self.centers)
 
 
+def region_ids(indices: Indices) -> tuple[Ints2, int]:
+    """Each pixel's region, numbered in reading order, and their count."""
+    pixels, ids = np.ascontiguousarray(indices, np.uint16), np.empty(indices.shape, np.int32)
+    return ids, _number_regions(pixels.reshape(-1), indices.shape[1], ids.reshape(-1))
+
+
 def find_regions(indices: Indices) -> Regions:
-    height, width = indices.shape
-    pixels = np.ascontiguousarray(indices, np.uint16).reshape(-1)
-    ids, room = np.empty((height, width), np.int32), np.empty((height, width), np.float32)
-    count = _number_regions(pixels, width, ids.reshape(-1))
+    ids, count = region_ids(indices)
+    height, width = ids.shape
+    room = np.empty((height, width), np.float32)
 
     def work(first: int, last: int) -> None:
         _room_along_rows(room[first:last], np.empty((3, width), np.int32))
@@ -56,7 +61,7 @@ def _number_regions(pixels: Shorts1, width: int, ids: Ints1) -> int:
             if start and pixels[at] == pixels[at - width]:
                 if joins_left and pixels[at] == pixels[at - width - 1]:
                     continue
-                one, other = _root(ids, at), _root(ids, at - width)
+                one, other = find_root(ids, at), find_root(ids, at - width)
                 ids[max(one, other)] = min(one, other)
     count = 0
     for at in range(len(ids)):
@@ -67,7 +72,8 @@ def _number_regions(pixels: Shorts1, width: int, ids: Ints1) -> int:
 
 
 @inline
-def _root(parents: Ints1, start: int) -> int:
+def find_root(parents: Ints1, start: int) -> int:
+    """The root of a set in a union-find, where a root is its own parent."""
     at = start
     while parents[at] != at:
         parents[at] = parents[parents[at]]  # Halve the path for next time.
@@ -77,7 +83,7 @@ def _root(parents: Ints1, start: int) -> int:
 
 @kernel
 def _distances_along_columns(ids: Ints2, distances: Floats2) -> None:
-    """To the nearest pixel that is at the edge of its region."""
+    """Measure up and down to the nearest pixel that is at the edge of its region."""
     height, width = ids.shape
     for y in range(height):
         for x in range(width):

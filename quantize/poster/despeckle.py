@@ -6,12 +6,12 @@ island, and each merge takes an island past the round's limit, so one visit a ro
 """
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from quantize.color.pixels import is_opaque, pack
+from quantize.color.pixels import Indices, is_opaque, pack
+from quantize.color.regions import find_root
 from quantize.engine.points import pair_distances
 from quantize.errors import QuantizeError
 from quantize.jit import Bytes1, Floats2, Ints1, Ints2, Shorts1, inline, kernel
@@ -20,11 +20,11 @@ from quantize.mapping.mapped import FittedPalette, Mapped
 
 # A band's tables should fit in the cache, yet a band should be worth a call.
 BAND_PIXELS = 1 << 18
-# Each seam is redone, min_size rows either way. At this many times that, seams stay a small part.
+# A band is at least this many times min_size high, since min_size rows at each cut are done twice.
 BAND_HEIGHTS = 8
-# Positions, and the sum of two sizes, are int32.
+# A band has at most this many pixels, so that positions and the sum of two sizes fit in int32.
 MAX_BAND_PIXELS = 1 << 30
-# The color of the frame around a band, which spares the kernels every test for an edge.
+# A band is framed in this color, which spares the kernels every test for an edge.
 OUTSIDE = 0xFFFF
 
 # The rows of the table of runs. NEXT links the runs of an island in a ring. SIZE counts only at
@@ -41,7 +41,7 @@ def merge_islands(mapped: Mapped, min_size: int) -> Mapped:
 
 
 def merge_distances(palette: FittedPalette) -> Floats2:
-    """From each entry to each other; infinite, so that visible stays visible and opaque opaque."""
+    """Between the entries. A merge that would make a pixel clear, or no longer opaque, is inf."""
     distances = pair_distances(palette.space.rows(palette.colors))
     clear, opaque = palette.colors[:, 3] == 0, is_opaque(pack(palette.colors))
     distances[:, clear] = distances[np.ix_(opaque, ~opaque)] = np.inf
@@ -49,11 +49,8 @@ def merge_distances(palette: FittedPalette) -> Floats2:
 
 
 def despeckle(
-    indices: NDArray[Any],
-    distances: NDArray[np.float32],
-    protected: NDArray[np.bool_],
-    min_size: int,
-) -> NDArray[Any]:
+    indices: Indices, distances: Floats2, protected: NDArray[np.bool_], min_size: int
+) -> Indices:
     """A copy of `indices` in which each island under `min_size` pixels has joined a neighbor.
 
     An island of entry `a` takes the adjacent entry `b` with the least `distances[a, b]`. Islands
@@ -83,7 +80,7 @@ def despeckle(
 
 
 def _clean_band(
-    band: NDArray[Any],
+    band: Indices,
     cut_above: bool,
     cut_below: bool,
     distances: Floats2,
@@ -230,18 +227,9 @@ def _paint(pixels: Shorts1, runs: Ints2, run: int, color: int) -> None:
 
 @inline
 def _unite(runs: Ints2, one: int, other: int, min_size: int) -> None:
-    first, second = _root(runs, one), _root(runs, other)
+    first, second = find_root(runs[PARENT], one), find_root(runs[PARENT], other)
     if first != second:
         root, child = min(first, second), max(first, second)
         runs[PARENT, child] = root
         runs[SIZE, root] = min(runs[SIZE, root] + runs[SIZE, child], min_size)
         runs[NEXT, root], runs[NEXT, child] = runs[NEXT, child], runs[NEXT, root]
-
-
-@inline
-def _root(runs: Ints2, start: int) -> int:
-    run = start
-    while runs[PARENT, run] != run:
-        runs[PARENT, run] = runs[PARENT, runs[PARENT, run]]  # Halve the path for next time.
-        run = runs[PARENT, run]
-    return run

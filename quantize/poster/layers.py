@@ -11,43 +11,51 @@ from quantize.choices import FormatName
 from quantize.color.picture import Details
 from quantize.color.pixels import Colors, Indices
 from quantize.errors import QuantizeError
+from quantize.jit import threads
 from quantize.jit.streaming import map_streamed
+from quantize.palettes.palette import Palette
 from quantize.write import png
 from quantize.write.files import already_exists, holds_other, remove_file, write_file
+from quantize.write.writing import FORMATS
 
 _NAME = r"(frame[0-9]+-)?[0-9]{2,}-[0-9a-f]{6}([0-9a-f]{2})?\.(png|svg)"
-# A 1-bit gray PNG that goes straight to its pixels, with at most a resolution before them.
+# A layer starts as a 1-bit gray PNG with no chunk before its pixels but the resolution.
 _START = rb"(?s)\x89PNG\r\n\x1a\n....IHDR.{8}\x01\0\0\0\0....(....pHYs.{13})?....IDAT"
-# Enough of a file to match that.
+# This many bytes are enough to match that.
 _START_BYTES = 64
 
 
-def layer_format(name: FormatName) -> FormatName:
-    """The format of the layers that go with an image in this one."""
-    return "svg" if name == "svg" else "png"
+def named_layers(
+    indices: Indices, palette: Palette, details: Details, format: FormatName, jobs: int | None
+) -> Iterator[tuple[str, bytes]]:
+    """A file for each frame and visible color: SVG for that `format`, and PNG for any other.
+
+    Frames and colors count from 1, and are padded so that the names sort.
+    """
+    format = "svg" if format == "svg" else "png"
+    (frames, height, width), visible = indices.shape, np.flatnonzero(palette.rgba[:, 3]).tolist()
+    FORMATS[format].check_picture(frames, width, height, False)
+    hexes, digits = palette.hex, max(2, len(str(len(visible))))
+    for frame, labels in enumerate(indices, 1):
+        prefix = f"frame{frame:0{len(str(frames))}}-" if frames > 1 else ""
+        with threads.limit(jobs):  # The limit must not stay in force while the caller runs.
+            files = _encode(labels, palette.rgba, visible, details, format)
+        for number, (entry, data) in enumerate(zip(visible, files, strict=True), 1):
+            yield f"{prefix}{number:0{digits}}-{hexes[entry][1:]}.{format}", data
 
 
-def encode_layers(
-    indices: Indices, colors: Colors, details: Details, name: FormatName
-) -> Iterator[bytes]:
-    """For one frame, each visible color's shapes, or a 1-bit PNG that is black where it lies."""
-    if name == "svg":
+def _encode(
+    labels: Indices, colors: Colors, entries: list[int], details: Details, format: FormatName
+) -> list[bytes]:
+    if format == "svg":
         from quantize.poster import svg
 
-        yield from svg.encode_layers(indices, colors, details)
-    else:
-        entries = np.flatnonzero(colors[:, 3]).tolist()
+        return svg.encode_layers(labels, colors, entries, details)
 
-        def layer(entry: int) -> bytes:
-            return png.encode_bilevel(indices != entry, details.dpi)
+    def film(entry: int) -> bytes:
+        return png.encode_bilevel(labels != entry, details.dpi)
 
-        yield from map_streamed(layer, iter(entries), len(entries))
-
-
-def layer_name(frame: int, frames: int, number: int, count: int, color: str, format: str) -> str:
-    """The name of layer `number` of `count`, padded so that names sort. Both count from 1."""
-    prefix = f"frame{frame:0{len(str(frames))}}-" if frames > 1 else ""
-    return f"{prefix}{number:0{max(2, len(str(count)))}}-{color.removeprefix('#')}.{format}"
+    return map_streamed(film, iter(entries), len(entries))
 
 
 def is_layer_name(name: str) -> bool:

@@ -1,7 +1,5 @@
 """Write SVG: one group of traced shapes for each visible color, or one file for each."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from quantize.color.picture import Details
@@ -24,13 +22,14 @@ def encode(indices: Indices, colors: Colors, details: Details) -> bytes:
     return document(_size(indices[0], tracing.curves.units, details), groups)
 
 
-def encode_layers(indices: Indices, colors: Colors, details: Details) -> Iterator[bytes]:
-    """For one frame, each visible color's own shapes, which together tile the picture."""
+def encode_layers(
+    indices: Indices, colors: Colors, entries: list[int], details: Details
+) -> list[bytes]:
+    """For one frame, the shapes of each of these entries. They abut, and never overlap."""
     tracing = trace(indices, len(colors))
     paths = path_data(tracing.curves, exact_rings(tracing), len(colors))
-    for color, path in zip(colors, paths, strict=True):
-        if color[3]:
-            yield document(_size(indices, tracing.curves.units, details), [_group(color, path)])
+    size = _size(indices, tracing.curves.units, details)
+    return [document(size, [_group(colors[entry], paths[entry])]) for entry in entries]
 
 
 def _size(indices: Indices, units: int, details: Details) -> str:

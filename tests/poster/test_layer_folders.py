@@ -1,5 +1,6 @@
 """A folder of layers holds one design, and loses nothing that is not a layer."""
 
+import io
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,13 @@ from PIL import Image
 from quantize import QuantizeError, quantize
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
+
+
+def test_a_layer_is_black_where_covered():
+    result = quantize(picture("a.png", dpi=(300, 300)), 3)
+    images = [Image.open(io.BytesIO(layer)) for _, layer in result.layers()]
+    assert np.array_equal(images, result.indices != np.arange(3)[:, None, None])
+    assert images[0].mode == "1" and images[0].info["dpi"] == pytest.approx((300, 300), abs=0.02)
 
 
 def translucent_animation():

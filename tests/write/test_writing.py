@@ -13,7 +13,6 @@ from PIL import Image
 
 from quantize import OptionError, QuantizeError, quantize
 from quantize.color.picture import Details
-from quantize.poster.layers import encode_layers
 from quantize.write import png
 from quantize.write.writing import default_format, encode, format_of_path, to_pil, with_binary_alpha
 
@@ -176,15 +175,6 @@ def test_a_pil_image_shows_the_colors(count, alphas):
     image = to_pil(indices, colors)
     assert np.array_equal(rgba(image), colors[indices])
     assert image.has_transparency_data == bool(alphas)
-
-
-def test_a_layer_is_black_where_covered():
-    covered = noise(9, 13) > 99
-    colors = np.array([[0, 0, 0, 0], [9, 9, 9, 255]], np.uint8)
-    (layer,) = encode_layers(covered.view(np.uint8), colors, Details(dpi=(300, 300)), "png")
-    image = Image.open(io.BytesIO(layer))
-    assert image.mode == "1" and np.array_equal(image, ~covered)
-    assert image.info["dpi"] == pytest.approx((300, 300), abs=0.02)
 
 
 @pytest.mark.parametrize("side", [300, 1500])

@@ -2,20 +2,27 @@
 
 import textwrap
 import unicodedata
+from collections.abc import Iterator
+from html import escape
 from typing import NamedTuple
 
-from quantize.color.pixels import Colors
-from quantize.poster.outline.page import CELL_HEIGHT, DIGIT_HEIGHT, DIGIT_WIDTH, MARGIN, Page
-from quantize.poster.vector.markup import fill, number, text
+import numpy as np
+from numpy.typing import NDArray
 
-# In millimeters: the side of a swatch, and the space between the parts of an entry.
+from quantize.color.pixels import Colors
+from quantize.palettes.palette import Palette
+from quantize.poster.outline.page import DIGIT_HEIGHT, DIGIT_WIDTH, Page
+from quantize.poster.vector.markup import fill, number
+
+# Lengths and font sizes are in millimeters. A swatch is this wide, and parts are this far apart.
 SWATCH, SPACE = 6.5, 1.5
-# Font sizes, in millimeters.
 NUMBER_FONT, NAME_FONT, DETAIL_FONT = 3.4, 2.8, 2.3
 # A name that is too long for one line gets two of this size, and then an ellipsis.
 SMALL_FONT = 1.9
-# The mean width of a letter, in font sizes, with a little to spare.
+# The mean letter is a little under this many font sizes wide.
 LETTER_WIDTH = 0.54
+# A capital, and a square letter of East Asia, are wider than that by these shares.
+CAPITAL_EXTRA, SQUARE_EXTRA = 0.25, 0.8
 
 
 class Entry(NamedTuple):
@@ -26,14 +33,24 @@ class Entry(NamedTuple):
     share: float
 
 
-def legend(entries: list[Entry], page: Page, top: float) -> list[str]:
-    width = (page.width - 2 * MARGIN) / page.columns
-    digits, lines = max((len(str(entry.number)) for entry in entries), default=1), []
+def legend_entries(palette: Palette, shares: NDArray[np.float64]) -> dict[int, Entry]:
+    """The visible colors that are used, by their labels. They are numbered as layers are."""
+    colors, hexes, names = palette.rgba, palette.hex, palette.names or [""] * len(palette)
+    visible = np.flatnonzero(colors[:, 3]).tolist()
+    painted = shares[visible].sum()
+    return {
+        label: Entry(place, colors[label], hexes[label], names[label], shares[label] / painted)
+        for place, label in enumerate(visible, 1)
+        if shares[label]
+    }
+
+
+def legend(entries: list[Entry], page: Page) -> Iterator[str]:
+    digits = max((len(str(entry.number)) for entry in entries), default=1)
     for place, entry in enumerate(entries):
-        row, column = divmod(place, page.columns)
-        origin = f"{number(MARGIN + column * width)} {number(top + row * CELL_HEIGHT)}"
-        lines.append(f'<g transform="translate({origin})">{_cell(entry, digits, width)}</g>')
-    return ['<g id="legend">', *lines, "</g>"]
+        left, top, width = page.cell(place)
+        origin = f"{number(left)} {number(top)}"
+        yield f'<g transform="translate({origin})">{_cell(entry, digits, width)}</g>'
 
 
 def _cell(entry: Entry, digits: int, width: float) -> str:
@@ -51,9 +68,9 @@ def _cell(entry: Entry, digits: int, width: float) -> str:
 
 
 def _name(name: str, left: float, width: float) -> str:
-    # Capitals are wider than the mean, and the letters of East Asia are square.
-    wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in name)
-    length = LETTER_WIDTH * (len(name) + 0.8 * wide + 0.25 * sum(map(str.isupper, name)))
+    squares = sum(unicodedata.east_asian_width(letter) in "WF" for letter in name)
+    extra = SQUARE_EXTRA * squares + CAPITAL_EXTRA * sum(map(str.isupper, name))
+    length = LETTER_WIDTH * (len(name) + extra)
     if (size := min(NAME_FONT, width / length)) >= SMALL_FONT:
         return _line(name, left, SWATCH / 4, size)
     letters = max(int(len(name) * size / SMALL_FONT), 2)
@@ -63,9 +80,9 @@ def _name(name: str, left: float, width: float) -> str:
     shown = (
         _line(line, left, SMALL_FONT * (row + 0.5), SMALL_FONT) for row, line in enumerate(lines)
     )
-    return f"<title>{text(name)}</title>{''.join(shown)}"
+    return f"<title>{escape(name, quote=False)}</title>{''.join(shown)}"
 
 
 def _line(words: str, left: float, middle: float, size: float, more: str = "") -> str:
     place = f'x="{number(left)}" y="{number(middle + size * DIGIT_HEIGHT / 2)}"'
-    return f'<text {place} font-size="{number(size)}"{more}>{text(words)}</text>'
+    return f'<text {place} font-size="{number(size)}"{more}>{escape(words, quote=False)}</text>'

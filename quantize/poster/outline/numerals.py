@@ -9,17 +9,15 @@ from quantize.color.regions import Regions
 from quantize.poster.outline.page import DIGIT_HEIGHT, MIN_FONT, min_room, number_radius
 from quantize.poster.vector.markup import number
 
-# Lengths are in millimeters. The font size of a number that has room to spare.
+# Lengths are in millimeters. A number that has room to spare gets this font size.
 MAX_FONT = 3.4
 # A number fills no more than this share of its circle, unless it would be too small.
 FONT_SHARE = 0.7
 # Places for more numbers are looked for on a grid this fine.
 GRID = 0.8
-# A number serves the places this near, ...
-MIN_SPACING = 9
-# ... and those up to this far, ...
-MAX_SPACING = 36
-# ... if the line to them has this much room all the way, and so passes through no neck.
+# A number serves all places within the first distance, and those in sight within the second.
+MIN_SPACING, MAX_SPACING = 9, 36
+# A place is in sight if the line to it has this much room all the way, and so passes no neck.
 NECK = 0.5
 
 Spots = NDArray[np.intp]  # Rows of (row, column).
@@ -36,7 +34,7 @@ def numerals(regions: Regions, numbers: NDArray[np.intp], pixel: float) -> Itera
         spots = spots[regions.room[*spots.T] * pixel >= min_room(label)]
         center = divmod(regions.centers[region], regions.ids.shape[1])
         spots = np.vstack([center, spots])
-        while len(spots):  # The roomiest that no number serves yet.
+        while len(spots):  # The first is the roomiest spot that no number serves yet.
             row, column = spots[0]
             size = FONT_SHARE * float(regions.room[row, column]) * pixel / number_radius(label)
             size = min(max(size, MIN_FONT), MAX_FONT)

@@ -3,26 +3,28 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quantize.color.pixels import Indices
 from quantize.color.regions import find_regions
-from quantize.poster.outline.legend import Entry, legend
+from quantize.palettes.palette import Palette
+from quantize.poster.outline.legend import Entry, legend, legend_entries
 from quantize.poster.outline.numerals import numerals
-from quantize.poster.outline.page import GAP, MARGIN, PADDING, lay_out, min_room
+from quantize.poster.outline.page import MARGIN, PADDING, lay_out, min_room
 from quantize.poster.vector.markup import document, fill, number
 from quantize.poster.vector.path_data import path_data
 from quantize.poster.vector.rings import border_lines, exact_rings
 from quantize.poster.vector.tracing import trace
 
-# Gray, so that paint covers them.
+# Lines and numbers are gray, so that paint covers them.
 LINE_COLOR, NUMBER_COLOR = "#666", "#444"
 FONTS = "Helvetica,Arial,'Liberation Sans','DejaVu Sans',sans-serif"
 LINE_WIDTH = 0.18  # In millimeters.
 
 
-def draw_outline(indices: Indices, entries: dict[int, Entry], colors: int) -> bytes:
-    """The sheet for one frame. `entries` has the visible labels that are used, out of `colors`."""
-    height, width = indices.shape
+def draw_outline(indices: Indices, palette: Palette, shares: NDArray[np.float64]) -> bytes:
+    """The sheet for one frame, of which each entry covers its share."""
+    (height, width), entries, colors = indices.shape, legend_entries(palette, shares), len(palette)
     page = lay_out(width, height, len(entries))
     regions = find_regions(page.zoomed(indices))
     numbers = np.array([entries[it].number if it in entries else 0 for it in range(colors)])
@@ -32,18 +34,20 @@ def draw_outline(indices: Indices, entries: dict[int, Entry], colors: int) -> by
     is_speck = ((numbers[regions.labels] > 0) & ~has_room)[regions.ids[:: page.zoom, :: page.zoom]]
     shapes = _shapes(indices + np.uint16(colors) * is_speck, entries, colors, page.pixel)
 
-    left, size = (page.width - width * page.pixel) / 2, (number(page.width), number(page.height))
+    size = number(page.width), number(page.height)
     return document(
         'width="{0}mm" height="{1}mm" viewBox="0 0 {0} {1}" font-family="{2}"'.format(*size, FONTS),
         [
             "<style>@page{{size:{}mm {}mm;margin:0}}</style>".format(*size),
             '<rect width="{}" height="{}" fill="#fff"/>'.format(*size),
-            f'<g id="picture" transform="translate({number(left)} {number(MARGIN)})">',
+            f'<g id="picture" transform="translate({number(page.picture_left)} {number(MARGIN)})">',
             *shapes,
             f'<g id="numbers" fill="{NUMBER_COLOR}" text-anchor="middle">',
             *numerals(regions, numbers[regions.labels] * has_room, page.pixel / page.zoom),
             "</g></g>",
-            *legend(list(entries.values()), page, MARGIN + height * page.pixel + GAP),
+            '<g id="legend">',
+            *legend(list(entries.values()), page),
+            "</g>",
         ],
     )
 

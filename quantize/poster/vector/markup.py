@@ -1,15 +1,14 @@
 """The pieces of SVG text that pictures, layers and outline sheets share."""
 
 import re
-from html import escape
 from pathlib import Path
 
 from quantize.color.pixels import Colors
 
-# How every file starts, and the comment after its first tag. An editor would lay these out anew.
+# Every file starts so, and has the mark after its first tag. Saving from an editor changes that.
 START = '<svg xmlns="http://www.w3.org/2000/svg"'
 MARK = "<!--quantize-->"
-# Enough of a file to hold both.
+# This many bytes are enough to hold both.
 START_BYTES = 400
 MM_PER_INCH = 25.4
 
@@ -37,7 +36,3 @@ def fill(color: Colors) -> str:
     """The attributes for one RGBA color."""
     opacity = f' fill-opacity="{number(color[3] / 255, 3)}"' * int(color[3] < 255)
     return f'fill="#{color[:3].tobytes().hex()}"{opacity}'
-
-
-def text(words: str) -> str:
-    return escape(words, quote=False)

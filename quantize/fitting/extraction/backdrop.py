@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from quantize.color import gaussian
 from quantize.color.pixels import Colors
-from quantize.color.regions import find_regions
+from quantize.color.regions import region_ids
 
 Mask = NDArray[np.bool_]
 Levels = NDArray[np.float32]  # (..., 3)
@@ -181,7 +181,7 @@ def _is_shaded(pixels: Levels, color: Levels) -> Mask:
 
 def _bare_areas(is_edge: Mask, is_plain: Mask, is_shaded: Mask) -> Mask:
     """The plain pixels of the smooth areas that reach the border or are holes."""
-    ids = find_regions(is_edge.view(np.uint8)).ids
+    ids, _ = region_ids(is_edge.view(np.uint8))
 
     def share(mask: Mask) -> NDArray[Any]:
         return np.bincount(ids.ravel(), mask.ravel()) / np.bincount(ids.ravel())

@@ -1,0 +1,1 @@
+"""For one palette from whole pictures: their histograms merged, and their backdrops left out."""

@@ -19,10 +19,10 @@ from quantize.palettes.builtin import PANEL
 from quantize.palettes.colors import parse_color
 from quantize.palettes.palette import Palette
 from quantize.palettes.recolor import Recoloring
+from quantize.read.dispatch import reader_of
 from quantize.read.reading import read_picture
 from quantize.read.settings import ReadSettings
 from quantize.read.source import Header, ImageSource, Source
-from quantize.read.sources import reader_of
 from quantize.write.writing import FORMATS, default_format, with_binary_alpha
 
 if TYPE_CHECKING:

@@ -20,8 +20,8 @@ from quantize.job import Job
 from quantize.mapping.nearest import match
 from quantize.options import ColorCount, Keywords, Options
 from quantize.palettes.palette import Palette, named_like
+from quantize.read.dispatch import is_list
 from quantize.read.source import ImageSource, Source
-from quantize.read.sources import is_list
 from quantize.resolving import ResolvedOptions, read_job, resolve
 
 # The most frames of an animation that are searched for a backdrop, as a sample of all.

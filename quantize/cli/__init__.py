@@ -40,10 +40,12 @@ def main() -> NoReturn:
     sys.exit(status)
 
 
-def _after_imports() -> None:
+def _after_imports(max_pixels: int) -> None:
     from quantize.batch.executors.process import set_up_process
+    from quantize.choices import DEFAULT_MAX_PIXELS
 
-    set_up_process()
+    # Pillow allows an AVIF half of its limit. Above that, it guards images that lie inside others.
+    set_up_process(pillow_limit=2 * max(max_pixels, DEFAULT_MAX_PIXELS))
     gc.freeze()
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     gc.enable()

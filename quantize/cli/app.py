@@ -15,7 +15,7 @@ from quantize.errors import OptionError, QuantizeError
 FAILED, WRONG_USAGE = 1, 2
 
 
-def run(arguments: Sequence[str] | None = None, loaded: Callable[[], None] | None = None) -> int:
+def run(arguments: Sequence[str] | None = None, loaded: Callable[[int], None] | None = None) -> int:
     """Run a command line and return its exit status; `loaded` is called after the imports."""
     words = list(sys.argv[1:] if arguments is None else arguments)
     name = "quantize"
@@ -32,7 +32,7 @@ def run(arguments: Sequence[str] | None = None, loaded: Callable[[], None] | Non
             return keywords
         module = import_module(f"quantize.cli.{COMMANDS[name].module}")
         if loaded:
-            loaded()
+            loaded(keywords["max_pixels"])
         return 0 if module.run(**keywords) else FAILED
     except typer.TyperException as error:
         complain(f"{error.format_message().rstrip('.')}; see '{name} --help'", name)

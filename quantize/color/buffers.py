@@ -1,13 +1,8 @@
 """RGBA buffers that NumPy and Pillow share, so that the pixels exist only once."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-import numpy as np
 from PIL import Image
 
-from quantize.color.pillow_internals import paste_unconverted, shares_memory
-from quantize.color.pixels import Colors, make_opaque
+from quantize.color.pixels import Colors
 
 
 def shared_image(frame: Colors, mode: str = "RGBA") -> Image.Image:
@@ -15,18 +10,10 @@ def shared_image(frame: Colors, mode: str = "RGBA") -> Image.Image:
     return Image.frombuffer(mode, (frame.shape[1], frame.shape[0]), frame, "raw", mode, 0, 1)
 
 
-@contextmanager
-def drawing_on(frame: Colors, mode: str = "RGBA") -> Iterator[Image.Image]:
-    """An image whose changes end up in `frame`, even if Pillow makes them to a copy."""
-    image = shared_image(frame, mode)
-    yield image
-    if not shares_memory(image, frame):
-        frame[:] = np.asarray(image)
-
-
-def copy_image(image: Image.Image, frame: Colors) -> None:
-    """Copy a loaded RGB or RGBA image into `frame`."""
-    with drawing_on(frame) as target:
-        paste_unconverted(image, target)
-    if image.mode != "RGBA":
-        make_opaque(frame)
+def shares_memory(image: Image.Image, frame: Colors) -> bool:
+    """Whether the pixels of a loaded image are those in `frame`: it sees a change to the array."""
+    before = image.getpixel((0, 0))
+    frame[0, 0, 0] ^= 1
+    after = image.getpixel((0, 0))
+    frame[0, 0, 0] ^= 1
+    return before != after

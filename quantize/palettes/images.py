@@ -9,16 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
-from PIL.GifImagePlugin import GifImageFile
 
-from quantize.color.picture import MAX_INDEXED_COLORS, Details
-from quantize.color.pixels import Colors
+from quantize.color.picture import Details
+from quantize.color.pixels import Colors, pack, unpack
 from quantize.errors import QuantizeError
 from quantize.palettes.colors import OPAQUE, Color, parse_color
 from quantize.palettes.limits import read_limited
-from quantize.read.opening import open_file, open_image
-from quantize.read.reading import IMAGE_EXTENSIONS, read_picture
+from quantize.read.reading import IMAGE_EXTENSIONS, opened, read_picture
+from quantize.read.stored import color_table
 from quantize.write.writing import encode
 
 # The side of a swatch in pixels, large enough to judge its color by eye.
@@ -31,7 +29,7 @@ SEARCH_STEP = 1 << 18
 MAX_STREAM_BYTES = 250_000_000
 
 # Formats whose color table has a power of two entries. Writers fill the spare ones with black.
-_PADDED_FORMATS = ("GIF", "TIFF")
+_PADDED_FORMATS = ("gif", "tiff")
 _BLACK = (0, 0, 0, OPAQUE)
 
 
@@ -44,10 +42,7 @@ def read_image(source: Any, max_colors: int, max_pixels: int) -> list[Color]:
         )
     pixels = _pixels_of(source, max_pixels)
     # The frames of an animation may each have a table of their own.
-    is_still_image = len(pixels) == 1 and not isinstance(source, np.ndarray)
-    table, format = _color_table(source) if is_still_image else ([], None)
-    if format in _PADDED_FORMATS:
-        table = _without_padding(table, pixels)
+    table = _color_table(source, pixels, max_pixels) if len(pixels) == 1 else []
     return table or _distinct_colors(pixels, max_colors)
 
 
@@ -58,8 +53,7 @@ def write_swatches(colors: list[Color]) -> bytes:
     grid = np.arange(rows * columns).clip(max=len(colors) - 1).reshape(1, rows, columns)
     indices = grid.astype(np.min_scalar_type(len(colors) - 1))
     indices = indices.repeat(SWATCH_SIZE, axis=1).repeat(SWATCH_SIZE, axis=2)
-    details = Details(source_format=None, dpi=None, durations=None, plays=1)
-    return encode(indices, np.array(colors, np.uint8), details, "png")
+    return encode(indices, np.array(colors, np.uint8), Details(), "png")
 
 
 def _pixels_of(source: Any, max_pixels: int) -> Colors:
@@ -84,25 +78,15 @@ def _is_stream(source: Any) -> bool:
     return hasattr(source, "read") and not (hasattr(source, "seekable") and source.seekable())
 
 
-def _color_table(source: Any) -> tuple[list[Color], str | None]:
-    """The color table, empty unless the image is indexed, and the name of the file format."""
-    if not isinstance(source, Image.Image):
-        with open_file(source) as file:
-            is_gif = file.read(4) == b"GIF8"
-            file.seek(0)
-            # `open_image` does not open GIF, whose pixels have a reader of our own.
-            return _color_table(GifImageFile(file) if is_gif else open_image(file))
-    if source.mode != "P" or source.palette is None:
-        return [], source.format
-    # Pillow applies a table and its transparency only to pixels, so give it one for each entry.
-    entries = Image.frombytes("P", (MAX_INDEXED_COLORS, 1), bytes(range(MAX_INDEXED_COLORS)))
-    layout, table = source.palette.getdata()
-    entries.putpalette(table, layout)
-    count = len(entries.getpalette() or ()) // 3
-    if "transparency" in source.info:
-        entries.info["transparency"] = source.info["transparency"]
-    colors = np.asarray(entries.convert("RGBA"))[0, :count]
-    return [parse_color(color) for color in colors], source.format
+def _color_table(source: Any, pixels: Colors, max_pixels: int) -> list[Color]:
+    """Empty unless the image is indexed."""
+    with opened(source, max_pixels) as frames:
+        image, _ = next(frames.stored_images(), (None, None))
+        if image is None or image.mode != "P":
+            return []
+        table = [parse_color(color) for color in color_table(image)]
+    is_padded = frames.header.source_format in _PADDED_FORMATS
+    return _without_padding(table, pixels) if is_padded else table
 
 
 def _without_padding(table: list[Color], pixels: Colors) -> list[Color]:
@@ -111,13 +95,13 @@ def _without_padding(table: list[Color], pixels: Colors) -> list[Color]:
     while colors and colors[-1] == _BLACK:
         colors.pop()
     is_black_missing = len(colors) < len(table) and _BLACK not in colors
-    if is_black_missing and (_packed(pixels) == _packed(np.array(_BLACK, np.uint8))).any():
+    if is_black_missing and (pack(pixels) == pack(np.array(_BLACK, np.uint8))).any():
         colors.append(_BLACK)
     return colors
 
 
 def _distinct_colors(pixels: Colors, max_colors: int) -> list[Color]:
-    packed = _packed(pixels)
+    packed = pack(pixels)
     found = packed[:0]
     for start in range(0, len(packed), SEARCH_STEP):
         found = np.concatenate([found, packed[start : start + SEARCH_STEP]])
@@ -128,9 +112,4 @@ def _distinct_colors(pixels: Colors, max_colors: int) -> list[Color]:
                 f"the image has more than {max_colors} colors; "
                 "make a palette of it first, with `quantize palette`"
             )
-    return [parse_color(color) for color in found.view(np.uint8).reshape(-1, 4)]
-
-
-def _packed(pixels: Colors) -> np.ndarray:
-    """Each pixel as one 32-bit number."""
-    return pixels.reshape(-1).view(np.uint32)
+    return [parse_color(color) for color in unpack(found)]

@@ -1,1 +1,1 @@
-"""From a file, a PIL image or an array to a `Picture`. `reading` is the way in."""
+"""From any source to a `Picture`. `dispatch` applies the settings, and `reading` needs none."""

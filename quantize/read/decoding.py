@@ -1,24 +1,21 @@
-"""Decode one frame of a Pillow image, of any mode and depth, into RGBA, and stack such frames.
+"""Decode one frame of a Pillow image, of any mode and depth, into RGBA.
 
 Pillow would clip samples of more than 8 bits or keep only their high byte. They are scaled here,
 and stay at 16 bits until their color tags have been applied.
 """
 
 import sys
-from collections.abc import Iterator, Sequence
-from enum import Enum
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 from PIL.ExifTags import Base as Tag
 
-from quantize.color import pillow_internals
-from quantize.color.buffers import copy_image
+from quantize.color.management.tags import ColorTags
 from quantize.color.pixels import Colors, bands, make_opaque
-from quantize.read.arrays import copy_samples
-from quantize.read.color_tags import ColorTags
+from quantize.read import pillow_internals
+from quantize.read.formats.arrays import copy_samples
 
 # The largest 16-bit sample.
 WHITE = 0xFFFF
@@ -40,42 +37,6 @@ _WHITE_IS_ZERO = 0
 _UNSIGNED = (1,)
 
 
-class Disposal(Enum):
-    """What happens to a frame's box before the next frame is drawn."""
-
-    KEEP = "keep"
-    ERASE = "erase"
-    RESTORE = "restore"
-
-
-class PartialFrame(Protocol):
-    """A frame of a GIF or APNG, which is drawn over what the earlier ones left."""
-
-    @property
-    def box(self) -> tuple[slice, slice]: ...
-
-    @property
-    def disposal(self) -> Disposal: ...
-
-    def draw(self, target: Colors) -> None:
-        """`target` is the part of the canvas within `box`."""
-
-
-def composite(frames: Sequence[PartialFrame], canvases: Iterator[Colors]) -> Iterator[Colors]:
-    """Draw what a player shows for each frame on a clear canvas. One that is yielded may change."""
-    canvas = next(canvases)
-    for frame, following in zip(frames[:-1], canvases, strict=True):
-        before = canvas[frame.box].copy() if frame.disposal is Disposal.RESTORE else 0
-        frame.draw(canvas[frame.box])
-        following[:] = canvas
-        if frame.disposal is not Disposal.KEEP:
-            following[frame.box] = before
-        yield canvas
-        canvas = following
-    frames[-1].draw(canvas[frames[-1].box])
-    yield canvas
-
-
 def decode(image: Image.Image, frame: Colors, tags: ColorTags, *, is_ours: bool) -> None:
     """Fill `frame` with sRGB. An image that `is_ours` may be changed; a caller's is only loaded."""
     if is_ours:
@@ -83,10 +44,9 @@ def decode(image: Image.Image, frame: Colors, tags: ColorTags, *, is_ours: bool)
     deep = deep_samples(image, is_ours=is_ours)
     if deep is not None:
         copy_samples(deep, frame)
-    elif not (is_ours and _decode_in_place(image, frame)):
-        image.load()
-        _convert(image, frame, tags.profile)
-    if image.mode not in ("CMYK", "LAB"):  # `_convert` has made these sRGB already.
+    else:
+        _decode_bytes(image, frame, tags.profile, is_ours)
+    if image.mode not in ("CMYK", "LAB"):  # `_to_color` has made these sRGB already.
         tags.to_srgb(frame, deep)
 
 
@@ -104,35 +64,28 @@ def is_planar(image: Image.Image) -> bool:
     return getattr(image, "tag_v2", {}).get(Tag.PlanarConfiguration) == PLANAR
 
 
-def _is_plain_color(image: Image.Image) -> bool:
-    return image.mode == "RGBA" or (image.mode == "RGB" and "transparency" not in image.info)
-
-
-def _decode_in_place(image: Image.Image, frame: Colors) -> bool:
-    """Decode without a second copy of the pixels, where Pillow can."""
-    if not _is_plain_color(image) or image.format not in pillow_internals.DECODES_IN_PLACE:
-        return False
-    if getattr(image, "is_animated", False) or not pillow_internals.load_into(image, frame):
-        return False
-    if image.mode == "RGB":
-        make_opaque(frame)
-    return True
-
-
-def _convert(image: Image.Image, frame: Colors, profile: bytes | None) -> None:
-    """Copy a loaded 8-bit image, a band at a time so that no whole converted copy is made."""
+def _decode_bytes(image: Image.Image, frame: Colors, profile: bytes | None, is_ours: bool) -> None:
+    """Fill `frame` from 8-bit samples, and make no other whole copy of them."""
+    is_our_still = is_ours and not getattr(image, "is_animated", False)
+    can_load_into = is_our_still and image.format in pillow_internals.DECODES_IN_PLACE
+    if not can_load_into:
+        image.load()  # An icon may change its size and mode here.
     if image.size != frame.shape[1::-1]:
         raise ValueError("its size is not the one in its header")
-    if _is_plain_color(image):
-        copy_image(image, frame)
+    has_alpha = image.has_transparency_data
+    if image.mode != ("RGBA" if has_alpha else "RGB"):
+        for band in bands(image.height, image.width):
+            rows = image.crop((0, band.start, image.width, band.stop))
+            _decode_bytes(_to_color(rows, profile), frame[band], None, is_ours=False)
         return
-    for band in bands(image.height, image.width):
-        copy_image(_to_color(pillow_internals.crop_unlimited(image, band), profile), frame[band])
+    (pillow_internals.load_into if can_load_into else pillow_internals.copy_into)(image, frame)
+    if not has_alpha:
+        make_opaque(frame)
 
 
 def _to_color(image: Image.Image, profile: bytes | None) -> Image.Image:
     if image.mode == "CMYK" and profile:
-        from quantize.read.profiles import convert_cmyk
+        from quantize.color.management.profiles import convert_cmyk
 
         return convert_cmyk(image, profile)
     if image.mode == "La":  # Pillow converts premultiplied gray only to "LA".
@@ -179,9 +132,10 @@ def _has_deep_color(image: Image.Image) -> bool:
     return bool(modes) and all(mode in _LOW_BYTES for mode in modes)
 
 
-def _deep_color(image: Image.Image) -> NDArray[np.uint16]:
+def _deep_color(image: Any) -> NDArray[np.uint16]:
     """Pillow keeps one byte of each sample, so the file is decoded twice, once for each byte."""
-    modes, twin = pillow_internals.raw_modes(image), pillow_internals.open_again(image)
+    image.fp.seek(0)
+    modes, twin = pillow_internals.raw_modes(image), type(image)(image.fp)
     pillow_internals.set_raw_modes(twin, [_LOW_BYTES[mode][0] for mode in modes])
     samples = np.asarray(image).astype(np.uint16)
     samples <<= 8

@@ -28,6 +28,7 @@ TURN_COLUMNS = 128
 
 # By orientation: whether rows and columns swap, then the directions of the rows and the columns.
 _TURNS = {
+    1: (False, 1, 1),
     2: (False, 1, -1),
     3: (False, -1, -1),
     4: (False, -1, 1),
@@ -139,35 +140,29 @@ def dpi_of(image: Image.Image) -> Dpi | None:
     return dpi and turned_pair(dpi, exif.orientation if exif else 1)
 
 
-def upright(pixels: Colors, orientation: int) -> Colors:
-    """A frame or several: `pixels` themselves, or a copy if they have to be turned."""
+def upright(pixels: Colors, orientation: int, out: Colors | None = None) -> Colors:
+    """A frame or several. They are copied, to `out` if it is given, only if they must be turned."""
     if orientation == 1:
         return pixels
-    *frames, height, width, _ = pixels.shape
-    turned = np.empty((*frames, *turned_pair((height, width), orientation), 4), np.uint8)
-    turn(pixels, orientation, turned)
-    return turned
+    swapped, row_step, column_step = _TURNS[orientation]
+    view = words(pixels).swapaxes(-1, -2) if swapped else words(pixels)
+    view = view[..., ::row_step, ::column_step]
+    out = np.empty((*view.shape, 4), np.uint8) if out is None else out
+    step = TURN_COLUMNS if swapped else view.shape[-1]
+    for left in range(0, view.shape[-1], step):
+        words(out)[..., left : left + step] = view[..., left : left + step]
+    return out
 
 
 def reversed_axes(orientation: int) -> tuple[bool, bool]:
     """Whether the upright picture runs against the stored one, across and down."""
-    _, row_step, column_step = _TURNS.get(orientation, (False, 1, 1))
+    _, row_step, column_step = _TURNS[orientation]
     return column_step < 0, row_step < 0
 
 
 def turned_pair(pair: tuple[Any, Any], orientation: int) -> tuple[Any, Any]:
     """A size or a resolution, once the picture is upright."""
-    return pair[::-1] if orientation in _TURNS and _TURNS[orientation][0] else pair
-
-
-def turn(pixels: Colors, orientation: int, out: Colors) -> None:
-    """Write a frame or several to `out`, upright."""
-    swapped, row_step, column_step = _TURNS[orientation]
-    view = words(pixels).swapaxes(-1, -2) if swapped else words(pixels)
-    view = view[..., ::row_step, ::column_step]
-    step = TURN_COLUMNS if swapped else view.shape[-1]
-    for left in range(0, view.shape[-1], step):
-        words(out)[..., left : left + step] = view[..., left : left + step]
+    return pair[::-1] if _TURNS[orientation][0] else pair
 
 
 def _exif_of(image: Image.Image) -> Directory | None:

@@ -1,8 +1,7 @@
-"""Read any input as a `Picture`. Errors leave it to the caller to name the file.
+"""Read an image as it is stored. Errors leave it to the caller to name the file.
 
-The way down: this module picks a reader, a `*_frames` module finds the frames and their metadata,
-`decoding` turns each frame into RGBA, and `color_tags` makes that sRGB. Readers for the less common
-formats are imported late.
+A module of `formats` finds the frames and their metadata, and `decoding` turns each frame into
+sRGB. The less common formats are imported late.
 """
 
 from collections.abc import Generator, Iterator
@@ -12,16 +11,17 @@ from typing import IO, Protocol
 import numpy as np
 from PIL import Image
 
-from quantize.color import pillow_internals
+from quantize.color.management.tags import ColorTags
 from quantize.color.picture import Details, Picture
 from quantize.color.pixels import Colors, settle_alpha
 from quantize.errors import QuantizeError
-from quantize.read.arrays import ArrayFrames
-from quantize.read.decoding import is_planar
+from quantize.read import pillow_internals
+from quantize.read.formats.arrays import ArrayFrames
 from quantize.read.formats.pillow import PillowFrames
+from quantize.read.formats.plugins import bmp_profile, open_image, webp_canvas
 from quantize.read.formats.png import PngFrames, png_code_points
 from quantize.read.metadata import upright
-from quantize.read.opening import bmp_profile, copy_of, open_file, open_image, webp_canvas
+from quantize.read.opening import copy_of, open_file
 from quantize.read.signatures import format_at
 from quantize.read.source import Header, ImageSource
 
@@ -48,6 +48,9 @@ class Frames(Protocol):
 
     def details(self) -> Details:
         """Known once every frame is decoded."""
+
+    def stored_images(self) -> Iterator[tuple[Image.Image, ColorTags]]:
+        """Each frame as it lies in the file: not yet converted, turned or drawn over another."""
 
 
 def probe(source: ImageSource, max_pixels: int) -> Header:
@@ -88,7 +91,7 @@ def opened(source: ImageSource, max_pixels: int, keeps_all: bool = True) -> Iter
         yield checked(ArrayFrames(source))
         return
     # A broken profile or gamma can overflow. NumPy's setting is local to the thread.
-    with clear_errors("image"), np.errstate(all="ignore"):
+    with clear_errors("image", max_pixels), np.errstate(all="ignore"):
         if isinstance(source, Image.Image):
             yield checked(_frames_of_image(source))
             return
@@ -110,19 +113,19 @@ def _frames_of_file(file: IO[bytes]) -> Frames:
         from quantize.read.formats.tiff import TiffFrames
 
         return TiffFrames(file)
-    return PillowFrames(open_image(file), file)
+    return PillowFrames(open_image(file, format), file)
 
 
 def _frames_of_image(image: Image.Image) -> Frames:
     """A caller's image is read again from its file where Pillow alone would misread it."""
-    is_undecoded = pillow_internals.is_undecoded(image)
+    is_undecoded = bool(getattr(image, "tile", None))
     has_own_reader = image.format in ("GIF", "PNG", "TIFF")
     is_animation = has_own_reader and pillow_internals.is_known_animation(image)
     file = pillow_internals.file_of(image)
     if file is None:
         if is_animation or (is_undecoded and (has_own_reader or image.format == "JPEG")):
             raise QuantizeError("the image's file is closed; keep it open until the image is read")
-    elif is_animation or (is_undecoded and _pillow_misreads(image, file)):
+    elif is_animation or image.format == "AVIF" or (is_undecoded and _misreads(image, file)):
         return _frames_of_file(copy_of(file))
     # Pillow has not counted a GIF's frames yet, and takes an APNG from a pipe for a still.
     elif image.format == "GIF" or (image.format == "PNG" and "bbox" in image.info):
@@ -132,18 +135,15 @@ def _frames_of_image(image: Image.Image) -> Frames:
     return PillowFrames(image)
 
 
-def _pillow_misreads(image: Image.Image, file: IO[bytes]) -> bool:
-    """Whether samples are other than plain bytes, or Pillow would skip or misapply a tag."""
-    if any(";" in mode for mode in pillow_internals.raw_modes(image)):
+def _misreads(image: Image.Image, file: IO[bytes]) -> bool:
+    """Whether samples are other than plain bytes, or Pillow could skip or misapply a tag."""
+    if image.format == "TIFF" or any(";" in mode for mode in pillow_internals.raw_modes(image)):
         return True
-    if image.format == "TIFF":
-        # Pillow would follow an orientation in the XMP.
-        return is_planar(image) or image.mode == "YCbCr" or "xmp" in image.info
     position = file.tell()
     try:
         if image.format == "PNG":
             return png_code_points(file) is not None
-        return image.format == "AVIF" or (image.format == "BMP" and bool(bmp_profile(file)))
+        return image.format == "BMP" and bool(bmp_profile(file))
     finally:
         file.seek(position)
 
@@ -160,7 +160,7 @@ def check_size(width: int, height: int, frames: int, max_pixels: int, when: str 
 
 
 @contextmanager
-def clear_errors(noun: str) -> Iterator[None]:
+def clear_errors(noun: str, max_pixels: int) -> Iterator[None]:
     """Turn whatever a decoder raises into one line."""
     try:
         yield
@@ -169,8 +169,13 @@ def clear_errors(noun: str) -> Iterator[None]:
     except MemoryError as error:
         raise QuantizeError(f"not enough memory to decode the {noun}; scale it down") from error
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        if (Image.MAX_IMAGE_PIXELS or 0) // 2 >= max_pixels:  # No format is allowed less than half.
+            raise QuantizeError(
+                f"it is over the limit of {max_pixels:,} pixels; raise --max-pixels to allow it"
+            ) from error
         raise QuantizeError(
-            "the image is over Pillow's own pixel limit for this format; save it as PNG or TIFF"
+            "the image is over Pillow's own pixel limit; in your program or on the Dask workers, "
+            "set PIL.Image.MAX_IMAGE_PIXELS = None"
         ) from error
     except Warning as error:
         raise QuantizeError(

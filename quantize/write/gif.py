@@ -15,12 +15,11 @@ from numpy.typing import NDArray
 
 from quantize.choices import Compression
 from quantize.color.picture import GIF_TICK, MAX_INDEXED_COLORS, Details
-from quantize.color.pillow_internals import encode_lzw
 from quantize.color.pixels import Colors, Indices
 from quantize.jit import Ints1
 from quantize.jit.streaming import map_streamed
 from quantize.write.changes import Box, bounds, ticks
-from quantize.write.lzw import code_size, pack_codes
+from quantize.write.lzw import code_size, compress, pack_codes
 
 # Browsers play a delay under two ticks as ten, so a quick frame must not round below this.
 MIN_DELAY = 2
@@ -180,7 +179,7 @@ def _frame(clear: int | None, change: _Change) -> Frame:
     extent, patch, changed = change
     if not (extent.erases or changed.any()):
         return EMPTY_FRAME
-    frames = (Frame(extent, _compress(way), index) for way, index in _ways(patch, changed, clear))
+    frames = (Frame(extent, compress(way), index) for way, index in _ways(patch, changed, clear))
     return min(frames, key=lambda frame: len(frame.data))
 
 
@@ -207,7 +206,3 @@ def _ways(
     for skipped in choices:
         holes = np.repeat(skipped, lengths).reshape(patch.shape)
         yield np.where(holes, np.uint8(transparent), patch), transparent
-
-
-def _compress(patch: NDArray[np.uint8]) -> bytes:
-    return encode_lzw(patch, code_size(int(patch.max()) + 1))

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
 
 from quantize.jit import Bytes1, Ints1, kernel
 
@@ -14,6 +16,12 @@ BLOCK_BYTES = 255
 
 def code_size(symbols: int) -> int:
     return max((symbols - 1).bit_length(), MIN_CODE_SIZE)
+
+
+def compress(indices: NDArray[np.uint8]) -> bytes:
+    """A frame's data, by Pillow's coder. Its GIF writer offers no choice of the code size."""
+    size = code_size(int(indices.max()) + 1)
+    return bytes([size]) + Image.fromarray(indices).tobytes("gif", "L", size) + b"\0"
 
 
 def pack_codes(runs: Sequence[Ints1], size: int) -> bytes:

@@ -25,7 +25,7 @@ from image_files import (
 )
 from PIL import Image, ImageCms
 
-from quantize.read import profiles
+from quantize.color.management import profiles
 
 RGBA = noise(16, 16, 4)
 RGB = RGBA[..., :3].copy()

@@ -73,7 +73,7 @@ def test_the_color_tags_of_the_primary_image_are_applied(tags):
 
 def test_reading_does_not_register_the_format_with_pillow():
     script = (
-        "import sys, PIL.Image, quantize.formats.read.reading as reading\n"
+        "import sys, PIL.Image, quantize.read.reading as reading\n"
         "reading.read_picture(sys.stdin.buffer, 10**6)\n"
         "print('HEIF' in PIL.Image.OPEN)"
     )

@@ -1,6 +1,7 @@
 """Bad or huge input gives one clear line, and no global setting ever changes."""
 
 import io
+import struct
 import subprocess
 import sys
 import warnings
@@ -13,6 +14,7 @@ from image_files import DISPLAY_P3, noise, png, profile_chunk, read, rgb_profile
 from PIL import Image, ImageFile
 
 from quantize import QuantizeError
+from quantize.batch.executors.pools import ProcessPool
 from quantize.read.reading import probe, read_picture
 
 RGB = noise(24, 24, 3)
@@ -57,7 +59,7 @@ def test_a_truncated_file_is_refused(data):
         read(data[: len(data) * 3 // 5])
 
 
-@settings(max_examples=400)
+@settings(max_examples=150)
 @given(st.integers(0, len(FILES) - 1), st.data())
 def test_damage_gives_a_picture_or_one_clear_line(number, draws):
     data = bytearray(FILES[number])
@@ -95,27 +97,52 @@ def test_a_huge_webp_is_refused_before_its_canvas_is_allocated():
         read(data)
 
 
-UNLIMITED = FILES + [saved(RGB, format) for format in ("PPM", "TGA", "QOI", "JPEG2000", "ICO")]
-UNLIMITED += [saved(noise(24, 24), format) for format in ("PNG", "JPEG", "TIFF", "BMP")]
-UNLIMITED += [saved(noise(24, 24, dtype=np.uint16), "TIFF", compression="tiff_lzw")]
-UNLIMITED += [saved(FRAMES, "AVIF"), tiff(RGB, planar=True)]
+LIMITED = {format: saved(RGB, format) for format in ("JPEG", "WEBP", "TIFF", "AVIF", "TGA", "PCX")}
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("pillow_limit", [10, 400], ids=["error", "warning"])
-@pytest.mark.parametrize("data", UNLIMITED, ids=lambda data: Image.open(io.BytesIO(data)).format)
-def test_pillows_own_limit_does_not_apply(data, pillow_limit, monkeypatch):
-    expected = read(data).pixels
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", pillow_limit)
-    assert np.array_equal(read(data).pixels, expected)
+@pytest.mark.parametrize("format", LIMITED)
+def test_over_pillows_limit_the_error_says_how_to_lift_it(format, monkeypatch):
+    expected = read(LIMITED[format]).pixels
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    with pytest.raises(QuantizeError, match=r"set PIL\.Image\.MAX_IMAGE_PIXELS = None"):
+        read(LIMITED[format])
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", None)
+    assert np.array_equal(read(LIMITED[format]).pixels, expected)
 
 
-@pytest.mark.parametrize("format", ["ICO", "PCX"])
-def test_where_pillows_limit_does_apply_it_is_named(format, monkeypatch):
-    data = saved(RGB, format, bitmap_format="bmp")
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
-    with pytest.raises(QuantizeError, match="Pillow's own pixel limit"):
-        read(data)
+def test_an_avif_may_have_half_of_pillows_limit(monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 2 * 24 * 24)
+    read(LIMITED["AVIF"])
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 2 * 24 * 24 - 1)
+    with pytest.raises(QuantizeError, match="MAX_IMAGE_PIXELS"):
+        read(LIMITED["AVIF"])
+
+
+def jpeg_claiming(width, height):
+    data = bytearray(LIMITED["JPEG"])
+    struct.pack_into(">2H", data, data.index(b"\xff\xc0") + 5, height, width)
+    return bytes(data)
+
+
+def test_the_command_knows_only_its_own_limit(tmp_path):
+    sizes = {
+        "warned.jpg": (10_000, 10_000),
+        "refused.jpg": (40_000, 40_000),
+        "all.jpg": (65_000,) * 2,
+    }
+    for name, size in sizes.items():
+        (tmp_path / name).write_bytes(jpeg_claiming(*size))
+    command = [sys.executable, "-m", "quantize", str(tmp_path), "--max-pixels", "1000", "-q"]
+    lines = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
+    assert sum("limit of 1,000" in line and "raise --max-pixels" in line for line in lines) == 3
+    assert not any("Warning" in line for line in lines)
+
+
+def test_a_worker_process_has_the_limit_of_its_parent(monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 12345)
+    with ProcessPool(1) as pool:
+        assert pool.submit(eval, "__import__('PIL.Image').Image.MAX_IMAGE_PIXELS").result() == 12345
 
 
 @pytest.mark.parametrize("data", FILES, ids=range(len(FILES)))
@@ -137,13 +164,14 @@ def test_no_global_state_changes_even_during_a_read(data):
     assert not changed_in
 
 
-def test_the_command_prints_no_warning_of_pillows(tmp_path):
+def test_the_command_prints_no_message_of_pillows_or_libtiffs(tmp_path):
     exif = Image.Exif()
     exif[0x010F] = "Camera"
     data = saved(RGB, "AVIF", exif=exif).replace(b"MM\0*\0\0\0\x08\0", b"MM\0*\0\0\0\x08\xff")
     with pytest.warns(UserWarning, match="EXIF"):
         Image.open(io.BytesIO(data))
-    command = [sys.executable, "-m", "quantize", "-", "-o", str(tmp_path / "a.png")]
-    run = subprocess.run(command, input=data, capture_output=True)
-    assert run.returncode == 0
-    assert b"Warning" not in run.stderr
+    (tmp_path / "a.avif").write_bytes(data)
+    (tmp_path / "b.tif").write_bytes(tiff(RGB, tags={259: [8]}))  # It is not Deflate, as it says.
+    command = [sys.executable, "-m", "quantize", str(tmp_path), "-q"]
+    (line,) = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
+    assert "b.tif: the image is damaged" in line

@@ -380,7 +380,7 @@ def test_a_file_is_decoded_into_the_one_buffer(format):
 
 def test_png_to_png_loads_one_plugin_and_no_color_engine():
     script = (
-        "import sys, quantize.formats.read.reading as reading, quantize.formats.write.writing\n"
+        "import sys, quantize.read.reading as reading, quantize.write.writing\n"
         "reading.read_picture(sys.stdin.buffer, 999)\n"
         "print(*[name for name in sys.modules if name.endswith(('Plugin', 'Cms'))])"
     )

@@ -16,8 +16,8 @@ from scenes import badge, distinct, photo
 from quantize import QuantizeError, extract_palette, quantize, sweep
 from quantize.jit import threads
 from quantize.options import Options
+from quantize.read.dispatch import reader_of
 from quantize.read.resize import resampling
-from quantize.read.sources import reader_of
 from quantize.resolving import read_job, resolve
 from quantize.views.previews import PreviewSizes, make_previews
 

@@ -8,7 +8,7 @@ from image_files import chunk, frame_of, noise, png, read, saved
 from PIL import Image
 
 from quantize import QuantizeError
-from quantize.read import signatures
+from quantize.read.formats import joined
 
 FIRST, SECOND = noise(16, 24, 3), noise(16, 24, 3, seed=1)
 FORMATS = ["PNG", "JPEG", "GIF", "WEBP", "TIFF", "BMP", "PPM"]
@@ -65,7 +65,7 @@ def test_ffmpeg_leaves_out_the_header_of_later_gifs():
 
 @pytest.mark.parametrize("block", range(20, 24))
 def test_the_end_of_a_jpeg_is_found_across_blocks(block, monkeypatch):
-    monkeypatch.setattr(signatures, "SEARCH_BYTES", block)
+    monkeypatch.setattr(joined, "SEARCH_BYTES", block)
     for seed in range(20):
         assert_refused(saved(noise(8, 8, seed=seed), "JPEG", progressive=True) * 2)
 

@@ -24,8 +24,8 @@ from clips import KINDS, clip, delays, numbered, numbers_in, with_box, with_edit
 
 from quantize import OptionError, QuantizeError, extract_palette, quantize, sweep
 from quantize.options import Options
+from quantize.read.dispatch import reader_of
 from quantize.read.opening import drained
-from quantize.read.sources import reader_of
 from quantize.resolving import resolve
 
 av = pytest.importorskip("av")

@@ -10,6 +10,8 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from PIL import Image
+
 from quantize.batch.executors.process import set_up_process
 from quantize.jit.threads import interruptible, start_daemon
 
@@ -56,7 +58,8 @@ class ProcessPool(Executor):
 
         context = get_context("spawn")  # Forking a process that has threads can deadlock.
         receiver, self._sender = context.Pipe(duplex=False)
-        self._pool = ProcessPoolExecutor(count, context, _set_up_worker, (receiver,))
+        arguments = receiver, Image.MAX_IMAGE_PIXELS
+        self._pool = ProcessPoolExecutor(count, context, _set_up_worker, arguments)
 
     def submit(self, work: Callable[..., T], /, *arguments: Any, **keywords: Any) -> Future[T]:
         with _ctrl_c_held():
@@ -87,7 +90,7 @@ def _until_shutdown(work: Callable[[], T]) -> T:
     return interruptible(work, _shutting_down)
 
 
-def _set_up_worker(receiver: Any) -> None:
+def _set_up_worker(receiver: Any, pillow_limit: int | None) -> None:
     """Leave messages and Ctrl-C to the parent, and do not outlive it if it is killed."""
     from multiprocessing import connection, parent_process
 
@@ -98,6 +101,6 @@ def _set_up_worker(receiver: Any) -> None:
             parent.join()
             os._exit(1)
 
-    set_up_process()
+    set_up_process(pillow_limit)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch_parent, daemon=True).start()

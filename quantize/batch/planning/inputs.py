@@ -12,10 +12,10 @@ from quantize.batch.outcome import EXCLUDED, Outcome
 from quantize.batch.planning.identity import STREAM, FileId, id_of
 from quantize.choices import FormatName
 from quantize.errors import OptionError, QuantizeError
+from quantize.read.dispatch import reader_of
 from quantize.read.opening import drained
 from quantize.read.reading import IMAGE_EXTENSIONS
 from quantize.read.source import OpenFile
-from quantize.read.sources import reader_of
 from quantize.resolving import ResolvedOptions, checked
 from quantize.write.writing import animation_problem, default_format
 

@@ -8,8 +8,8 @@ from quantize.batch.outcome import EARLIER_OUTPUT, Outcome
 from quantize.batch.planning.identity import STREAM, file_id
 from quantize.batch.planning.inputs import Plan, Scanner, is_file, is_folder, read_source, task_for
 from quantize.errors import FrameError, OptionError, QuantizeError
+from quantize.read.dispatch import is_video
 from quantize.read.reading import probe
-from quantize.read.sources import is_video
 from quantize.resolving import ResolvedOptions
 from quantize.write.files import common_start
 

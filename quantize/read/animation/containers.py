@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import IO
 
-from quantize.read.boxes import find_box
+from quantize.read.formats.boxes import find_box
 from quantize.read.signatures import SEARCH_BYTES, bytes_at
 
 CUT_SHORT = "the file ends too early"

@@ -9,8 +9,8 @@ import numpy as np
 from av import VideoFrame, VideoStream
 from av.video.reformatter import ColorRange, ColorTrc, Interpolation, VideoReformatter
 
+from quantize.color.management.tags import ColorTags
 from quantize.color.pixels import Colors
-from quantize.read.color_tags import ColorTags
 from quantize.read.metadata import turned_pair, upright
 from quantize.read.resize.background import flatten
 from quantize.read.resize.geometry import Axis, Geometry, Size

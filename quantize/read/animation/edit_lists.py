@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 
 from quantize.read.animation.containers import movie_box
 from quantize.read.animation.timeline import trimmed
-from quantize.read.boxes import children, find_box
+from quantize.read.formats.boxes import children, find_box
 
 # An entry's duration, start and speed, in versions 0 and 1 of the list.
 _ENTRIES = struct.Struct(">Iii"), struct.Struct(">Qqi")

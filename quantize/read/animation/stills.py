@@ -13,13 +13,13 @@ from quantize.color.pixels import Colors
 from quantize.errors import FrameError, QuantizeError
 from quantize.read.animation.gathering import gather, places_of
 from quantize.read.animation.timeline import edit_untimed
+from quantize.read.edited import EditedReader
 from quantize.read.metadata import turned_pair
-from quantize.read.opening import rereadable
+from quantize.read.opening import copy_of
 from quantize.read.reading import check_size, opened, read_picture
 from quantize.read.resize.background import flatten
 from quantize.read.resize.geometry import Geometry, Size
 from quantize.read.resize.resampling import has_few_colors, may_be_pixel_art
-from quantize.read.resized import ResizedReader
 from quantize.read.settings import ReadSettings, Scaling, Timing
 from quantize.read.source import Header, ImageSource
 
@@ -55,7 +55,8 @@ class StillsReader:
 
     def _geometry_of(self, number: int) -> Geometry:
         with self._naming(number):
-            self._stills[number] = rereadable(self._stills[number])
+            if hasattr(self._stills[number], "read"):  # It is read again, on another thread.
+                self._stills[number] = copy_of(self._stills[number]).read()
             with opened(self._stills[number], self._max_pixels) as frames:
                 header, orientation = frames.header, frames.orientation
             if header.frames > 1:
@@ -82,7 +83,7 @@ class StillsReader:
             frame = self._unresized(number)
         else:
             with self._naming(number), opened(self._stills[number], self._max_pixels) as frames:
-                reader = ResizedReader(frames, self._settings._replace(timing=Timing()))
+                reader = EditedReader(frames, self._settings._replace(timing=Timing()))
                 frame = reader.read(pixel_art).pixels[0]
         height, width, _ = frame.shape
         if (width, height) != self._geometries[number].size:  # A PNG may state a turn at its end.

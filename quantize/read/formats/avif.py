@@ -1,7 +1,4 @@
-"""Open an AVIF, and add what Pillow does not report: its color code points and its loop count.
-
-The file is a tree of boxes, each a size, a name and data (ISO/IEC 14496-12 and 23008-12).
-"""
+"""Open an AVIF (ISO/IEC 23008-12), and add its color code points and its loop count."""
 
 import io
 import re
@@ -12,9 +9,8 @@ from typing import IO
 from PIL import Image
 from PIL.AvifImagePlugin import AvifImageFile
 
-from quantize.color.pillow_internals import lift_avif_limit
 from quantize.errors import QuantizeError
-from quantize.read.boxes import children, find_box
+from quantize.read.formats.boxes import children, find_box
 from quantize.read.signatures import bytes_at
 
 # From the top of the file to the description of an animation's frames.
@@ -37,7 +33,9 @@ def open_avif(file: IO[bytes]) -> Image.Image:
         # Broken EXIF stops the decoder. The orientation has boxes of its own, so it is not lost.
         renamed = re.sub(_EXIF_ITEM, rb"\1skip", bytes_at(file, 0, -1), flags=re.DOTALL)
         image = AvifImageFile(io.BytesIO(renamed))
-    lift_avif_limit(image)
+    # The plugin allows half of Pillow's limit, and reports a larger frame as a damaged one.
+    if Image.MAX_IMAGE_PIXELS and image.width * image.height > Image.MAX_IMAGE_PIXELS // 2:
+        raise Image.DecompressionBombError
     data = memoryview(bytes_at(file, 0, -1))
     with suppress(struct.error, IndexError):  # The decoder has accepted the file, so read it.
         if not image.info.get("icc_profile"):

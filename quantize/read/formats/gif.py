@@ -12,13 +12,14 @@ from typing import IO
 import numpy as np
 from PIL import Image
 
+from quantize.color.management.tags import ColorTags
 from quantize.color.picture import GIF_TICK, Details
-from quantize.color.pillow_internals import decode_lzw
 from quantize.color.pixels import Colors, bands, words
 from quantize.errors import QuantizeError
-from quantize.read.color_tags import ColorTags
-from quantize.read.decoding import Disposal, composite
-from quantize.read.signatures import SEVERAL_IMAGES, bytes_at, format_after
+from quantize.read.formats.compositing import Disposal, composite
+from quantize.read.formats.joined import SEVERAL_IMAGES, format_after
+from quantize.read.pillow_internals import decode_lzw
+from quantize.read.signatures import bytes_at
 from quantize.read.source import Header
 
 # The start of the file: width, height and flags.

@@ -7,13 +7,13 @@ from typing import IO, Any, cast, get_args
 from PIL import Image
 
 from quantize.choices import FormatName
+from quantize.color.management.tags import ColorTags
 from quantize.color.picture import Details
 from quantize.color.pixels import Colors
 from quantize.errors import QuantizeError
-from quantize.read.color_tags import ColorTags
 from quantize.read.decoding import decode
+from quantize.read.formats.joined import check_single_image
 from quantize.read.metadata import dpi_of, orientation_of
-from quantize.read.signatures import check_single_image, is_lossy_jpeg
 from quantize.read.source import Header
 
 # Formats of which only the current frame is read. What Pillow calls frames are other views in MPO
@@ -42,7 +42,7 @@ class PillowFrames:
     def reduce(self, most: int) -> int:
         """Decode up to `most` times smaller, if the format can. Returns the factor it takes."""
         image, (width, height) = self._image, self._image.size
-        if most < 2 or not self._file or not is_lossy_jpeg(self._file):
+        if most < 2 or not self._file or image.format != "JPEG":
             return 1
         drafted = image.draft(None, (width // most, height // most))
         self.header = replace(self.header, width=image.width, height=image.height)

@@ -6,7 +6,6 @@ as if it were a color, and trusts a frame count that a writer to a pipe cannot f
 
 import io
 import struct
-import zlib
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,17 +16,19 @@ import numpy as np
 from PIL import Image
 
 from quantize.color.buffers import shared_image
+from quantize.color.management.tags import ColorTags
 from quantize.color.picture import Details
 from quantize.color.pixels import Colors
 from quantize.errors import QuantizeError
-from quantize.read.color_tags import ColorTags
-from quantize.read.decoding import Disposal, composite, decode
+from quantize.read.decoding import decode
+from quantize.read.formats.compositing import Disposal, composite
+from quantize.read.formats.joined import SEVERAL_IMAGES, format_after
 from quantize.read.metadata import dpi_of, orientation_of
-from quantize.read.signatures import SEVERAL_IMAGES, bytes_at, format_after
+from quantize.read.signatures import bytes_at
 from quantize.read.source import Header
+from quantize.write.png import SIGNATURE
+from quantize.write.png import chunk as pack
 
-# The first bytes of every PNG.
-_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 # What comes before a chunk's data: its size and name.
 _CHUNK_HEAD = struct.Struct(">I4s")
 # What comes after a chunk's data.
@@ -38,8 +39,8 @@ _FRAME_CONTROL = struct.Struct(">4x4I2H2B")
 _FRAME_COUNTS = range(1, 1 << 31)
 # By the number in an `fcTL` chunk. Any other number keeps the frame.
 _DISPOSALS = {1: Disposal.ERASE, 2: Disposal.RESTORE}
-# Chunks that hold the frames.
-_FRAME_CHUNKS = (b"acTL", b"fcTL", b"IDAT", b"fdAT", b"IEND")
+# Chunks that make a PNG an animation.
+_ANIMATION = (b"acTL", b"fcTL", b"fdAT")
 # Chunks that do not affect the picture. They are the first to go when one chunk is broken.
 _COMMENTS = (b"tEXt", b"zTXt", b"iTXt", b"tIME", b"bKGD", b"sBIT")
 # Chunks that affect the picture, though it can be shown without them.
@@ -77,7 +78,7 @@ class _Frame:
     def image(self) -> Image.Image:
         # An `fdAT` chunk is an `IDAT` chunk with a sequence number in front.
         data = (chunk.data(self.file)[4 if chunk.name == b"fdAT" else 0 :] for chunk in self.chunks)
-        still = b"".join([self.header, *(_pack(b"IDAT", part) for part in data), _pack(b"IEND")])
+        still = b"".join([self.header, *(pack(b"IDAT", part) for part in data), pack(b"IEND", b"")])
         return open_png(io.BytesIO(still))
 
     def draw(self, target: Colors) -> None:
@@ -94,7 +95,7 @@ class PngFrames:
         self._file, self._frames, self._plays = file, list[_Frame](), 0
         if any(chunk.name == b"acTL" for chunk in _chunks_before_pixels(file)):
             self._frames, self._plays = _animation(file)
-            file = _without_animation(file, keep_pixels=not self._frames)
+            file = _without(file, _ANIMATION)
         self._image = open_png(file)
         self.header = Header(*self._image.size, len(self._frames) or 1, "png")
 
@@ -181,7 +182,7 @@ def _frame(file: IO[bytes], control: bytes, header: bytes, colors: bytes) -> _Fr
         raise ValueError("a frame lies outside the image")
     return _Frame(
         file,
-        _SIGNATURE + _pack(b"IHDR", struct.pack(">2I", width, height) + header[8:]) + colors,
+        SIGNATURE + pack(b"IHDR", struct.pack(">2I", width, height) + header[8:]) + colors,
         box=(slice(top, top + height), slice(left, left + width)),
         duration=delay / (unit or 100) * 1000,  # A denominator of 0 stands for 100.
         disposal=_DISPOSALS.get(disposal, Disposal.KEEP),
@@ -189,26 +190,16 @@ def _frame(file: IO[bytes], control: bytes, header: bytes, colors: bytes) -> _Fr
     )
 
 
-def _without_animation(file: IO[bytes], keep_pixels: bool) -> IO[bytes]:
-    """A still PNG with the size and all the metadata of an APNG."""
-    metadata = [chunk.whole(file) for chunk in png_chunks(file) if chunk.name not in _FRAME_CHUNKS]
-    pixels = [
-        chunk.whole(file) for chunk in png_chunks(file) if keep_pixels and chunk.name == b"IDAT"
-    ]
-    return io.BytesIO(b"".join([_SIGNATURE, *metadata, _pack(b"IDAT"), *pixels, _pack(b"IEND")]))
-
-
 def _without(file: IO[bytes], names: tuple[bytes, ...]) -> IO[bytes]:
-    """A copy of the file without the chunks of these `names` before the pixels."""
-    chunks = list(_chunks_before_pixels(file))
-    kept = [chunk.whole(file) for chunk in chunks if chunk.name not in names]
-    rest = bytes_at(file, chunks[-1].end if chunks else len(_SIGNATURE), -1)
-    return io.BytesIO(b"".join([bytes_at(file, 0, len(_SIGNATURE)), *kept, rest]))
+    """A copy without the chunks of these `names`, and with all metadata before the pixels."""
+    chunks = sorted(png_chunks(file), key=lambda chunk: chunk.name in (b"IDAT", b"IEND"))
+    kept = (chunk.whole(file) for chunk in chunks if chunk.name not in names)
+    return io.BytesIO(b"".join([bytes_at(file, 0, len(SIGNATURE)), *kept]))
 
 
 def png_chunks(file: IO[bytes]) -> Iterator[Chunk]:
     """The chunks up to `IEND`, or up to where the file is cut short or damaged."""
-    length, position, name = file.seek(0, io.SEEK_END), len(_SIGNATURE), b""
+    length, position, name = file.seek(0, io.SEEK_END), len(SIGNATURE), b""
     while name != b"IEND" and position + _CHUNK_HEAD.size <= length:
         size, name = _CHUNK_HEAD.unpack(bytes_at(file, position, _CHUNK_HEAD.size))
         chunk = Chunk(name, position + _CHUNK_HEAD.size, size)
@@ -220,8 +211,3 @@ def png_chunks(file: IO[bytes]) -> Iterator[Chunk]:
 
 def _chunks_before_pixels(file: IO[bytes]) -> Iterator[Chunk]:
     return takewhile(lambda chunk: chunk.name != b"IDAT", png_chunks(file))
-
-
-def _pack(name: bytes, data: bytes = b"") -> bytes:
-    checksum = zlib.crc32(data, zlib.crc32(name)).to_bytes(_CHECKSUM_BYTES)
-    return _CHUNK_HEAD.pack(len(data), name) + data + checksum

@@ -11,15 +11,15 @@ from typing import IO, Any, cast
 import numpy as np
 from PIL import Image, TiffTags
 from PIL.ExifTags import Base as Tag
+from PIL.TiffImagePlugin import TiffImageFile
 
+from quantize.color.management.tags import ColorTags
 from quantize.color.picture import Details
-from quantize.color.pillow_internals import open_tiff_unlimited
 from quantize.color.pixels import Colors
 from quantize.errors import QuantizeError
-from quantize.read.color_tags import ColorTags
 from quantize.read.decoding import PLANAR, decode, is_planar
-from quantize.read.metadata import Directory, turn, turned_pair
-from quantize.read.signatures import SEVERAL_IMAGES, format_after
+from quantize.read.formats.joined import SEVERAL_IMAGES, format_after
+from quantize.read.metadata import Directory, turned_pair, upright
 from quantize.read.source import Header
 
 # The tags that decide a page's pixels, in the ascending order that a directory must have.
@@ -94,7 +94,7 @@ class TiffFrames:
             else:
                 stored = np.zeros((*turned_pair(frame.shape[:2], page.orientation), 4), np.uint8)
                 self._decode(page, stored)
-                turn(stored, page.orientation, frame)
+                upright(stored, page.orientation, frame)
             yield frame
 
     def stored_images(self) -> Iterator[tuple[Image.Image, ColorTags]]:
@@ -105,7 +105,7 @@ class TiffFrames:
         return Details("tiff", first.dpi and turned_pair(first.dpi, first.orientation))
 
     def _open(self, page: Directory) -> Image.Image:
-        return open_tiff_unlimited(cast(IO[bytes], _SinglePage(self._file, page)))
+        return TiffImageFile(cast(IO[bytes], _SinglePage(self._file, page)))
 
     def _decode(self, page: Directory, frame: Colors) -> None:
         """Name the page's variant if that is why it fails, rather than call the file damaged."""

@@ -1,21 +1,16 @@
-"""Find out what a file's samples mean, and make them sRGB.
-
-The modules that convert are imported late: most files have no color tags.
-"""
-
-from __future__ import annotations
+"""Find out what a file's samples mean, and make them sRGB."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from quantize.color.pixels import Colors, bands
+from quantize.color.pixels import Colors, are_gray, bands, pack
 
 if TYPE_CHECKING:
-    from quantize.color.encodings import Encoding
+    from quantize.color.management.encodings import Encoding
 
 
 @dataclass(frozen=True)
@@ -29,7 +24,7 @@ class ColorTags:
     is_gray: bool = False
 
     @classmethod
-    def of(cls, image: Image.Image) -> ColorTags:
+    def of(cls, image: Image.Image) -> Self:
         def tag(key: str, kind: type) -> Any:
             """A PNG's text lands in `info` too, under any key."""
             value = image.info.get(key)
@@ -52,24 +47,13 @@ class ColorTags:
     def is_empty(self) -> bool:
         return not (self.code_points or self.profile or self.gamma or self.chromaticities)
 
-    def meaning(self, frame: Colors) -> tuple[bytes | None, Encoding | None]:
-        """The profile that applies, if any, and the curves and matrix, unless it needs tables."""
-        from quantize.color import encodings
-        from quantize.read import profiles
-
-        profile = None if encodings.are_known(self.code_points) else self._usable_profile(frame)
-        if profile:
-            return profile, profiles.encoding_of(profile)
-        chromaticities = None if self.is_gray else self.chromaticities
-        return None, encodings.from_tags(self.code_points, self.gamma, chromaticities)
-
     def to_srgb(self, frame: Colors, deep: NDArray[np.uint16] | None = None) -> None:
         """Convert `frame` in place. `deep` is the same frame at 16 bits, if the file has that."""
         if self.is_empty:
             return
-        from quantize.read import profiles
+        from quantize.color.management import profiles  # Late, since most files have no tags.
 
-        profile, encoding = self.meaning(frame)
+        profile, encoding = self._meaning(frame)
         if encoding and encoding.is_srgb:
             return
         colors = frame[..., :3]
@@ -81,17 +65,31 @@ class ColorTags:
         elif encoding:
             encoding.convert(colors, colors)
 
-    def _usable_profile(self, frame: Colors) -> bytes | None:
-        """The profile, if it is meant for the kind of pixels that the frame has."""
-        from quantize.read.profiles import color_space_of
+    def clips(self, frame: Colors) -> bool:
+        """Whether some visible color of the unconverted `frame` lies outside sRGB."""
+        from quantize.color.management import encodings, profiles
 
-        space = self.profile and color_space_of(self.profile)
-        if space == b"GRAY":
-            return self.profile if self.is_gray or _is_colorless(frame) else None
-        return self.profile if space == b"RGB" and not self.is_gray else None
+        if self.code_points and self.code_points[1] in (encodings.PQ, encodings.HLG):
+            return True
+        profile, encoding = self._meaning(frame)
+        parts = (frame[band] for band in bands(*frame.shape[:2]))
+        visible = (part[part[..., 3] > 0][:, :3] for part in parts)
+        if encoding:
+            return any(map(encoding.clips, visible))
+        return profile is not None and any(profiles.clips(it, profile) for it in visible)
+
+    def _meaning(self, frame: Colors) -> "tuple[bytes | None, Encoding | None]":
+        """The profile that applies, if any, and the curves and matrix, unless it needs tables."""
+        from quantize.color.management import encodings, profiles
+
+        if self.profile and not encodings.are_known(self.code_points):
+            space = profiles.color_space_of(self.profile)
+            is_for_gray = space == b"GRAY" and (self.is_gray or _is_gray(frame))
+            if is_for_gray or (space == b"RGB" and not self.is_gray):
+                return self.profile, profiles.encoding_of(self.profile)
+        chromaticities = None if self.is_gray else self.chromaticities
+        return None, encodings.from_tags(self.code_points, self.gamma, chromaticities)
 
 
-def _is_colorless(frame: Colors) -> bool:
-    return all(
-        (frame[band, :, :2] == frame[band, :, 1:3]).all() for band in bands(*frame.shape[:2])
-    )
+def _is_gray(frame: Colors) -> bool:
+    return all(are_gray(pack(frame[band])) for band in bands(*frame.shape[:2]))

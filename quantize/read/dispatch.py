@@ -1,4 +1,4 @@
-"""Read any source as the settings ask: an image, a video or a list of stills, resized and timed."""
+"""Choose the reader for a source: an image, a video or a list of stills."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -57,7 +57,7 @@ def reader_of(source: Source, settings: ReadSettings) -> Iterator[Reader]:
     """Whatever a decoder raises within the block becomes one line."""
     image: Any = source
     with ExitStack() as stack:
-        stack.enter_context(clear_errors("image"))
+        stack.enter_context(clear_errors("image", settings.max_pixels))
         if is_list(source):
             from quantize.read.animation.stills import StillsReader
 
@@ -66,7 +66,7 @@ def reader_of(source: Source, settings: ReadSettings) -> Iterator[Reader]:
         if not isinstance(source, np.ndarray | Image.Image):
             file = stack.enter_context(open_file(source))
             if demuxer := demuxer_at(file):
-                with clear_errors("video"):
+                with clear_errors("video", settings.max_pixels):
                     yield _video_reader()(file, demuxer, settings)
                 return
             image = OpenFile(file)
@@ -79,9 +79,9 @@ def reader_of(source: Source, settings: ReadSettings) -> Iterator[Reader]:
             or settings.background
             or (is_file and is_long(header.frames, header.height, header.width))
         ):
-            from quantize.read.resized import ResizedReader
+            from quantize.read.edited import EditedReader
 
-            yield ResizedReader(frames, settings)
+            yield EditedReader(frames, settings)
         else:
             yield _Unchanged(header, lambda: read_frames(frames, image))
 

@@ -25,7 +25,7 @@ from quantize.read.settings import ReadSettings, Scaling, Timing
 REDUCING_GAP = 2
 
 
-class ResizedReader:
+class EditedReader:
     def __init__(self, frames: Frames, settings: ReadSettings) -> None:
         scaling, timing, max_pixels, background = settings
         self._frames, self._scaling, self._max_pixels = frames, scaling, max_pixels

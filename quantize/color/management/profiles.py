@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from quantize.color.buffers import drawing_on
-from quantize.color.encodings import Curve, Encoding, matrix_to_srgb, power
+from quantize.color.buffers import shared_image, shares_memory
+from quantize.color.management.encodings import Curve, Encoding, matrix_to_srgb, power
 from quantize.color.pixels import BAND_PIXELS, Colors
 from quantize.color.srgb import from_srgb
 from quantize.jit import threads
 
 # Profiles kept ready. A batch tends to come from a few cameras, and each takes milliseconds.
 CACHED_PROFILES = 8
+# Under a profile made of lookup tables, a color is outside sRGB if a round trip through sRGB moves
+# it by more than this many steps. The tables' interpolation alone moves it by a few.
+ROUND_TRIP_STEPS = 4
 
 # Where the table of tags begins, after the header.
 _TAG_TABLE = 128
@@ -52,8 +55,9 @@ def convert_rgb(frame: Colors, profile: bytes) -> None:
     if transform := _transform(profile, "RGBA"):
 
         def convert(top: int, bottom: int) -> None:
-            with drawing_on(frame[top:bottom]) as image:
-                transform.apply_in_place(image)
+            image = transform.apply_in_place(shared_image(frame[top:bottom]))
+            if not shares_memory(image, frame[top:bottom]):  # Pillow may work on a copy.
+                frame[top:bottom] = np.asarray(image)
 
         threads.run_slices(convert, len(frame), BAND_PIXELS // frame.shape[1])
 
@@ -61,6 +65,21 @@ def convert_rgb(frame: Colors, profile: bytes) -> None:
 def convert_cmyk(image: Image.Image, profile: bytes) -> Image.Image:
     transform = _transform(profile, "CMYK")
     return transform.apply(image) if transform else image.convert("RGB")
+
+
+def clips(colors: Colors, profile: bytes) -> bool:
+    """Whether any of the (N, 3) colors lies outside sRGB."""
+    from PIL import ImageCms
+
+    if not (there := _transform(profile, "RGB")):
+        return False
+    srgb = ImageCms.createProfile("sRGB")
+    try:
+        back = ImageCms.buildTransform(srgb, io.BytesIO(profile), "RGB", "RGB")
+    except ImageCms.PyCMSError:  # A scanner's profile has no inverse, so nothing can be ruled out.
+        return True
+    returned = np.asarray(back.apply(there.apply(Image.fromarray(colors[None]))), int)
+    return bool((np.abs(returned - colors) > ROUND_TRIP_STEPS).any())
 
 
 @lru_cache(CACHED_PROFILES)

@@ -41,6 +41,9 @@ class ArrayFrames:
     def details(self) -> Details:
         return Details()
 
+    def stored_images(self) -> Iterator[Any]:
+        return iter(())
+
 
 def _as_frames(array: NDArray[Any]) -> NDArray[Any]:
     """A (frames, height, width, channels) view of any array that is an image."""
@@ -85,7 +88,6 @@ def _channel_problem(shape: tuple[int, ...]) -> str:
 def copy_samples(samples: NDArray[Any], frame: Colors) -> None:
     """Fill `frame` from (height, width, channels) gray, gray and alpha, RGB or RGBA."""
     channels = samples.shape[2]
-
     parts = list(bands(*frame.shape[:2]))
 
     def copy(first: int, last: int) -> None:

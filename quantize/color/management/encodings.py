@@ -32,6 +32,14 @@ HLG_SYSTEM_GAMMA = 1.2
 KNEE = 0.75
 # Steps of linear light in the table of sRGB values: about twenty to the darkest 8-bit step.
 LIGHT_STEPS = 65535
+# A color this many 8-bit steps outside sRGB counts as inside. Rounding an sRGB color into a wider
+# space moves it by half a step, and a screenshot has often been rounded twice.
+GAMUT_STEPS = 1
+# So does one outside by this much linear light, since a profile's matrix is rounded too.
+GAMUT_LIGHT = 0.001
+
+# The code points of the two HDR curves: the perceptual quantizer and hybrid log-gamma.
+PQ, HLG = 16, 18
 
 # The white of sRGB, as (x, y).
 _D65 = (0.3127, 0.3290)
@@ -50,8 +58,6 @@ _PRIMARIES = {
 }
 # The code point for primaries or a curve that the writer did not know.
 _UNSPECIFIED = 2
-# The code point of the hybrid log-gamma curve.
-_HLG = 18
 # From XYZ to the cone responses that are scaled to adapt a color to another white.
 _BRADFORD = np.array(
     [[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]]
@@ -86,6 +92,15 @@ class Encoding:
                 steps = (plane.clip(0, 1) * LIGHT_STEPS + 0.5).astype(np.uint16)
                 out[band, :, index] = _srgb_table().take(steps)
 
+    def clips(self, colors: NDArray[np.uint8]) -> bool:
+        """Whether any of the (N, 3) colors lies outside sRGB."""
+        if self.matrix is None:
+            return False
+        tables = np.array([curve(np.linspace(0, 1, 256)) for curve in self.curves])
+        light = self.matrix @ np.take_along_axis(tables, colors.T, 1)
+        steps = np.abs(self.matrix) @ np.take_along_axis(np.gradient(tables, axis=1), colors.T, 1)
+        return bool((np.abs(light - light.clip(0, 1)) > GAMUT_STEPS * steps + GAMUT_LIGHT).any())
+
 
 def are_known(code_points: tuple[int, int] | None) -> bool:
     """Whether the code points name primaries and a curve, so that no other tag is needed."""
@@ -101,7 +116,7 @@ def from_tags(
     if gamma and not SRGB_GAMMAS[0] < gamma < SRGB_GAMMAS[1]:
         curve = power(1 / gamma)
     matrix = _matrix_of(_PRIMARIES.get(primaries, chromaticities or _SRGB))
-    return Encoding((_CURVES.get(transfer, curve),) * 3, matrix, is_hlg=transfer == _HLG)
+    return Encoding((_CURVES.get(transfer, curve),) * 3, matrix, is_hlg=transfer == HLG)
 
 
 def matrix_to_srgb(colorants: Floats) -> Floats | None:
@@ -170,6 +185,6 @@ _CURVES: dict[int, Curve] = {
     4: power(2.2),
     5: power(2.8),
     8: power(1),
-    16: _from_pq,
-    _HLG: _from_hlg,
+    PQ: _from_pq,
+    HLG: _from_hlg,
 }

@@ -1,0 +1,1 @@
+"""From a file's color to sRGB. `tags` chooses between ICC `profiles` and other `encodings`."""

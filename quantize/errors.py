@@ -15,6 +15,14 @@ class QuantizeError(ValueError):
 class OptionError(QuantizeError):
     """A setting is out of range or contradicts another, whatever the input."""
 
+    def __init__(self, message: str, options: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.options = options  # The keywords that are involved, where those are known.
+
+
+class NotAnimated(QuantizeError):
+    """A still image was to be trimmed, or given a frame rate."""
+
 
 class BudgetMissed(QuantizeError):
     """No result is as good, or as small, as was asked."""
@@ -48,6 +56,15 @@ def quoted(value: object) -> str:
     """A user's value, cut short and with control characters escaped, for a message."""
     text = str(value)
     return repr(text if len(text) <= QUOTED_LENGTH else text[:QUOTED_LENGTH] + "...")
+
+
+@contextmanager
+def wrong_usage(name: object = None) -> Iterator[None]:
+    """Blame the options for whatever a stage refuses, and start the message with `name`."""
+    try:
+        yield
+    except QuantizeError as error:
+        raise OptionError(f"{name}: {error}" if name else str(error)) from None
 
 
 @contextmanager

@@ -8,10 +8,12 @@ from quantize.fitting.fit import fit
 from quantize.jit import threads
 from quantize.job import Job
 from quantize.mapping.dither import map_pixels
-from quantize.options import ColorCount, Keywords, Options
+from quantize.options import Options
+from quantize.options.keywords import ColorCount, Keywords
 from quantize.read.source import Source
-from quantize.resolving import ResolvedOptions, read_job, resolve
+from quantize.resolving import resolve
 from quantize.result import Result
+from quantize.settings import Settings, read_job
 from quantize.trial import Trial
 
 
@@ -23,29 +25,30 @@ def quantize(image: Source, k: ColorCount | None = None, **options: Unpack[Keywo
     The command line's options are keywords: `space="srgb"`, `dither="diffusion"`,
     `palette="gameboy"`, `max_size="200KB"` and so on. Bad input raises `QuantizeError`.
     """
-    resolved = resolve(Options.of(k=k, **options))
+    given = Options.of(options, k=k)
+    settings = resolve(given)
     with naming(image):
-        result = run(image, resolved)
-    if resolved.outline_file:
-        result.save_outline(resolved.outline_file)
+        result = run(image, settings)
+    if given.outline_file:
+        result.save_outline(given.outline_file)
     return result
 
 
-def run(source: Source, options: ResolvedOptions) -> Result:
+def run(source: Source, settings: Settings) -> Result:
     """As `quantize`, but errors do not name the file."""
-    with threads.limit(options.jobs):
-        job = read_job(source, options)
-        if options.max_error is not None:
+    with threads.limit(settings.jobs):
+        job = read_job(source, settings)
+        if settings.max_error is not None:
             from quantize.search.count import Counts
 
-            trial = Counts(job, reduce).within_error(options.max_error)
-        elif options.seeks_size:
+            trial = Counts(job, reduce).within_error(settings.max_error)
+        elif settings.seeks_size:
             from quantize.small.budget import meet_budget
 
-            trial = meet_budget(job, options.quality, options.max_bytes, reduce)
+            trial = meet_budget(job, settings.quality, settings.max_bytes, reduce)
         else:
             trial = reduce(job)
-    return Result(job, trial, options.jobs)
+    return Result(job, trial, settings.jobs)
 
 
 def reduce(job: Job) -> Trial:

@@ -13,11 +13,13 @@ from PIL import Image
 
 from quantize.choices import FormatName
 from quantize.color.pixels import Colors, Indices
-from quantize.errors import OptionError, QuantizeError
+from quantize.errors import OptionError, QuantizeError, quoted, wrong_usage
 from quantize.jit import threads
 from quantize.job import Job
 from quantize.mapping.nearest import count_uses
-from quantize.options import DITHERED_SVG, Options, check_outline_path
+from quantize.options import OPTIONS
+from quantize.options.conflicts import DITHERED_SVG
+from quantize.options.kinds import SVG_PATH
 from quantize.trial import Trial
 from quantize.write import writing
 from quantize.write.files import write_file
@@ -102,12 +104,17 @@ class Result:
 
     def save(self, path: str | os.PathLike[str], *, force: bool = True) -> None:
         """Write the file, whole or not at all, in the format of the path's extension."""
-        write_file(path, self.encode(writing.format_of_path(path)), force=force)
+        with wrong_usage():
+            format = writing.format_of_path(path)
+        write_file(path, self.encode(format), force=force)
 
     def _checked(self, format: FormatName | None) -> FormatName:
-        format = Options(format=format).format or self.format
-        if writing.FORMATS[format].is_traced and self._is_dithered:
-            raise OptionError(DITHERED_SVG)
+        format = OPTIONS["format"].checked(format) or self.format
+        if writing.FORMATS[format].is_traced:
+            if self._is_dithered:
+                raise OptionError(DITHERED_SVG.explanation)
+            if self.frames > 1:
+                raise OptionError(writing.animation_problem("SVG", self.frames))
         return format
 
     def layers(self, format: FormatName | None = None) -> Iterator[tuple[str, bytes]]:
@@ -144,7 +151,8 @@ class Result:
 
     def save_outline(self, path: str | os.PathLike[str], *, force: bool = True) -> None:
         """Write the sheet, whole or not at all."""
-        check_outline_path(path)
+        if not SVG_PATH.accepts(path):
+            raise OptionError(f"the outline {SVG_PATH.demand}, not {quoted(path)}")
         write_file(path, self.outline(), force=force)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:

@@ -8,11 +8,14 @@ from PIL import Image
 
 from quantize.errors import OptionError, naming
 from quantize.jit import threads
-from quantize.options import Keywords, Options
+from quantize.options import Options
+from quantize.options.conflicts import SWEEP_CONFLICTS, check_conflicts
+from quantize.options.keywords import Keywords
 from quantize.pipeline import reduce
 from quantize.read.source import Source
-from quantize.resolving import checked, read_job, resolve
+from quantize.resolving import resolve
 from quantize.search.sweep import Row, compare_counts
+from quantize.settings import check_settings, read_job
 from quantize.views.embedding import encoded
 
 
@@ -36,16 +39,13 @@ class Sweep:
 
 def sweep(image: Source, counts: Sequence[int] | None = None, **options: Unpack[Keywords]) -> Sweep:
     """What `quantize(image, k, **options)` gives for each k in `counts`."""
-    given, counts = Options.of(**options), None if counts is None else list(counts)
-    if given.recolor is not None and given.palette is None:
-        raise OptionError("a sweep changes the number of colors; recolor needs a palette there")
-    if given.has_budget:
-        raise OptionError("a sweep compares counts, and a budget would choose one; leave it out")
-    if given.k not in (None, "auto") or (counts is not None and not len(counts)):
-        raise OptionError("a sweep takes a list of counts, such as [4, 8, 16], in place of k")
-    if given.outline_file:
-        raise OptionError("a sweep writes no outline; give outline=True to shape its regions")
-    resolved = resolve(replace(given, k="auto"))
-    asked = [checked(resolved.with_k(k)).color_count for k in counts or ()]
-    with naming(image), threads.limit(resolved.jobs):
-        return Sweep(*compare_counts(read_job(image, resolved), asked, reduce))
+    given, counts = Options.of(options), None if counts is None else list(counts)
+    check_conflicts(given, SWEEP_CONFLICTS)
+    if counts == []:
+        raise OptionError("a sweep takes a list of counts, such as [4, 8, 16]; this one is empty")
+    settings = resolve(replace(given, k="auto"))
+    asked = [Options(k=k).color_count for k in counts or ()]
+    for count in asked:
+        check_settings(replace(settings, fit=settings.fit.with_count(count)), settings.format)
+    with naming(image), threads.limit(settings.jobs):
+        return Sweep(*compare_counts(read_job(image, settings), asked, reduce))

@@ -25,7 +25,7 @@ def words_in_code(*pages):
 
 
 def flags_of(command):
-    return {flag for it in COMMANDS[command].parameters for flag in it.flags}
+    return {flag for it in COMMANDS[command].options for flag in it.flags}
 
 
 def test_the_documented_options_are_those_that_exist():

@@ -1,7 +1,6 @@
 """Imports point one way, and the tables agree with the names that users may give."""
 
 import ast
-import dataclasses
 import subprocess
 import sys
 from pathlib import Path
@@ -10,16 +9,18 @@ from typing import get_args
 import pytest
 
 import quantize
-from quantize import choices, options
+from quantize import choices
 from quantize.color.spaces import SPACES
 from quantize.fitting.effort import EFFORTS
+from quantize.options import OPTIONS
+from quantize.options.keywords import FileKeywords
 from quantize.write.writing import FORMATS
 
 PACKAGE = Path(quantize.__file__).parent
 # A module may import from its own line and from those below it.
 ORDER = """
-    __main__ __init__ cli batch sweeping pipeline views.previews result views resolving options
-    small search trial poster job fitting mapping palettes read write color
+    __main__ __init__ cli batch sweeping pipeline views.previews result views resolving
+    settings mask options small search trial poster job fitting mapping palettes read write color
     clustering engine jit progress choices errors
 """.split()  # noqa: SIM905
 MODULES = {
@@ -76,8 +77,7 @@ def test_every_name_has_its_row(names, table):
 
 
 def test_the_typed_keywords_are_the_options():
-    fields = {field.name for field in dataclasses.fields(options.Options)}
-    assert options.Keywords.__annotations__.keys() == fields - {"k"} | {"colors"}
+    assert FileKeywords.__annotations__.keys() == OPTIONS.keys() - {"k", "output"} | {"colors"}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs glibc's statistics")

@@ -11,18 +11,21 @@ from typing import Any, Unpack
 import numpy as np
 
 from quantize.color.pixels import CLEAR
-from quantize.errors import OptionError, QuantizeError, naming
+from quantize.errors import QuantizeError, naming
 from quantize.fitting.extraction.merging import MergedHistogram
 from quantize.fitting.fit import fit
 from quantize.fitting.histogram import Histogram, histogram_of
 from quantize.jit import threads
 from quantize.job import Job
 from quantize.mapping.nearest import match
-from quantize.options import ColorCount, Keywords, Options
+from quantize.options import Options
+from quantize.options.conflicts import PALETTE_CONFLICTS, check_conflicts
+from quantize.options.keywords import ColorCount, Keywords
 from quantize.palettes.palette import Palette, named_like
 from quantize.read.dispatch import is_list
 from quantize.read.source import ImageSource, Source
-from quantize.resolving import ResolvedOptions, read_job, resolve
+from quantize.resolving import resolve
+from quantize.settings import Settings, read_job
 
 # The most frames of an animation that are searched for a backdrop, as a sample of all.
 BACKDROP_FRAMES = 24
@@ -40,13 +43,7 @@ def extract_palette(
     Clear pixels count in neither the colors nor the shares. Nor, with `ignore_background`, do a
     plain backdrop and the shadows on it.
     """
-    given = Options.of(k=k, **options)
-    # No image is written, so no format's limits apply. PNG has none.
-    settings = resolve(replace(given, format=given.format or "png"))
-    if settings.has_budget or settings.shapes_regions:
-        raise OptionError(
-            "smooth, despeckle, outline and budgets need a remapped image; use quantize"
-        )
+    settings = palette_settings(Options.of(options, k=k))
 
     def named_survey(image: Any) -> MergedHistogram:
         with naming(image):
@@ -60,12 +57,16 @@ def extract_palette(
     return settings.recoloring.palette_for(matched.rgba, matched.shares)
 
 
-def survey(
-    source: Source, options: ResolvedOptions, ignore_background: bool = False
-) -> MergedHistogram:
+def palette_settings(options: Options) -> Settings:
+    check_conflicts(options, PALETTE_CONFLICTS)
+    # No image is written, so no format's limits apply. PNG has none.
+    return replace(resolve(options), format=options.format or "png")
+
+
+def survey(source: Source, settings: Settings, ignore_background: bool = False) -> MergedHistogram:
     """The colors of one image, to be merged with those of others."""
-    with threads.limit(options.jobs):
-        job = read_job(source, options)
+    with threads.limit(settings.jobs):
+        job = read_job(source, settings)
         subject = _subject_histogram(job) if ignore_background else None
         return MergedHistogram((subject or job.histogram(),))
 
@@ -90,25 +91,23 @@ def _subject_histogram(job: Job) -> Histogram | None:
     return replace(found, weights=found.weights * (whole.size / pixels.size))
 
 
-def palette_of(
-    merged: MergedHistogram, options: ResolvedOptions, with_clear: bool = False
-) -> Palette:
+def palette_of(merged: MergedHistogram, settings: Settings, with_clear: bool = False) -> Palette:
     """The palette of the visible pixels. `with_clear`, the clear color counts toward k too."""
-    with threads.limit(options.jobs):
+    with threads.limit(settings.jobs):
         histogram = merged.histogram()
         drops_clear = not with_clear and CLEAR in histogram.colors
         if drops_clear and (histogram.colors == CLEAR).all():
             raise QuantizeError("every pixel is clear, so there are no colors to list")
-        asked = [*options.keep, *(() if options.palette is None else options.palette.rgba.tolist())]
-        drops_clear_entry = drops_clear and all(alpha for *_, alpha in asked)
+        wanted = settings.fit
+        given = [it for it in (wanted.kept, wanted.offered) if it is not None]
+        drops_clear_entry = drops_clear and all(it[:, 3].all() for it in given)
         # Clear takes part in the fit, or the faint edge of a shape would need a color of its own.
-        settings = options.fit_settings
-        choice = fit(
-            histogram, replace(settings, clear_is_extra=True) if drops_clear_entry else settings
-        )
+        if drops_clear_entry:
+            wanted = replace(wanted, clear_is_extra=True)
+        choice = fit(histogram, wanted)
         colors = choice.colors[choice.colors[:, 3] > 0] if drops_clear_entry else choice.colors
         counted = histogram.visible() if drops_clear else histogram
         labels = match(counted.colors, colors, choice.space)
     uses = np.bincount(labels, counted.pixels, len(colors))
     order = np.argsort(-uses, kind="stable")
-    return named_like(options.palette, colors[order], uses[order] / uses.sum())
+    return named_like(settings.palette, colors[order], uses[order] / uses.sum())

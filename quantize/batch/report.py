@@ -6,31 +6,37 @@ from pathlib import Path
 
 from quantize.batch.outcome import EXISTS, Outcome
 from quantize.batch.planning.inputs import Plan, Task, input_of, is_file, tasks_of
-from quantize.batch.settings import Settings
+from quantize.batch.saving import write_unless_dry
 from quantize.errors import QuantizeError
 from quantize.options import Options
+from quantize.options.keywords import Keywords
 from quantize.views.flags import flags_of
 from quantize.views.page import Entry, link_to, page_of, read_page
 from quantize.views.previews import PreviewSizes
 from quantize.write.files import already_exists
 
-# The settings that the page states. The others are plain from its paths, or change no file.
-_SWITCHES = ("animate", "shared_palette", "in_place", "strip", "skip_if_larger")
+# The options that the page states. The others are plain from its paths, or change no file, so a
+# run may be resumed with other values.
+_STATED = (
+    "k",
+    *(name for name in Keywords.__annotations__ if name not in ("colors", "jobs", "max_pixels")),
+    *("animate", "shared_palette", "in_place", "strip", "skip_if_larger"),
+)
 
 
 class Report:
     """The page of one run. Made before the work, to refuse a file that it may not replace."""
 
-    def __init__(self, path: Path, plan: Plan, settings: Settings, given: Options) -> None:
+    def __init__(self, path: Path, plan: Plan, options: Options) -> None:
         self.preview_sizes = PreviewSizes.for_batch(len(plan))
-        self._path, self._settings, self._force = path, settings, settings.force
-        self._options = flags_of(given, **{name: getattr(settings, name) for name in _SWITCHES})
+        self._path, self._options, self._force = path, options, options.force
+        self._flags = flags_of(options, _STATED)
         self._known: dict[str, Entry] = {}
-        if settings.force or not is_file(path):
+        if options.force or not is_file(path):
             return
-        earlier, options = read_page(path)
-        if not settings.skip_existing:
-            if options != self._options or not _could_be_the_same(earlier, plan):
+        earlier, flags = read_page(path)
+        if not options.skip_existing:
+            if flags != self._flags or not _could_be_the_same(earlier, plan):
                 raise already_exists(path)
             return
         if not _is_continued(earlier, plan):
@@ -42,8 +48,8 @@ class Report:
             if _is_current(entry := earlier.get(str(task.path), {}), task, written):
                 # A kept file may have been made with other options than the new page states.
                 # An entry of version 1, which has no corner, did not record its options.
-                made_with = entry.pop("options", options)
-                if made_with != self._options and "corner" in entry:
+                made_with = entry.pop("options", flags)
+                if made_with != self._flags and "corner" in entry:
                     entry["options"] = made_with
                 self._known[str(task.path)] = entry
 
@@ -59,7 +65,7 @@ class Report:
                 known = self._known.get(str(outcome.input)) if outcome.skipped == EXISTS else None
                 entries.append((known or _entry(outcome)) | self._link(outcome))
                 yield outcome
-        self._settings.write(self._path, page_of(entries, self._options), self._force)
+        write_unless_dry(self._path, page_of(entries, self._flags), self._options, self._force)
 
     def _link(self, outcome: Outcome) -> Entry:
         output = outcome.output

@@ -9,19 +9,20 @@ from functools import partial
 from typing import TYPE_CHECKING, Unpack
 
 from quantize.batch.executors.schedule import Progress, run_tasks
-from quantize.batch.executors.workers import Placement, Workers
+from quantize.batch.executors.workers import RUN_AGAIN, Placement, Workers
 from quantize.batch.outcome import Outcome
 from quantize.batch.planning.identity import STREAM
-from quantize.batch.planning.inputs import PathLike, Plan, Task, as_paths, as_patterns, tasks_of
+from quantize.batch.planning.inputs import Plan, Task, as_paths, tasks_of
 from quantize.batch.planning.plan import folders_written, make_plan, output_format
-from quantize.batch.planning.safety import option_files
-from quantize.batch.saving import mismatch, outcome_without_work, save
-from quantize.batch.settings import Settings, check_known_colors, named_path, resume_advice
+from quantize.batch.planning.safety import check_palette_file, refuse_standard_output
+from quantize.batch.saving import keeps, mismatch, outcome_without_work, save, write_unless_dry
 from quantize.batch.work import Encoded, encode
 from quantize.errors import OptionError
 from quantize.jit.threads import interruptible
-from quantize.options import ColorCount, Keywords, Options
-from quantize.resolving import ResolvedOptions, resolve
+from quantize.options import Options
+from quantize.options.keywords import ColorCount, FileKeywords, PathLike
+from quantize.resolving import resolve, with_palette
+from quantize.settings import Settings
 from quantize.write.files import holds_other, remove_temporary_files
 
 if TYPE_CHECKING:
@@ -34,145 +35,121 @@ def quantize_files(
     paths: PathLike | Iterable[PathLike],
     output: PathLike | None = None,
     *,
-    save_palette: PathLike | None = None,
-    layers: PathLike | None = None,
-    report: PathLike | None = None,
-    in_place: bool = False,
-    strip: bool = False,
-    dry_run: bool = False,
-    force: bool = False,
-    skip_existing: bool = False,
-    skip_if_larger: bool = False,
-    recursive: bool = False,
-    exclude: str | Iterable[str] | None = None,
-    shared_palette: bool = False,
-    animate: bool = False,
-    scheduler: str | None = None,
     executor: Executor | None = None,
     processes: bool = False,
     measure: bool = True,
     progress: Progress | None = None,
     k: ColorCount | None = None,
-    **keywords: Unpack[Keywords],
+    **keywords: Unpack[FileKeywords],
 ) -> Generator[Outcome, None, None]:
     """Quantize files and folders, yielding an `Outcome` for each file in input order.
 
     With `animate`, they are joined in natural order (2 before 10) into one animation.
-    Other keywords are those of `quantize`. The call itself checks them and plans the outputs,
+    The keywords are the command's options. The call itself checks them and plans the outputs,
     raising `OptionError` on a mistake; the work is done as the result is iterated.
     Files are written only during the iteration, so none appears after it is stopped.
     """
-    inputs = as_paths(paths, repeats=animate)
-    if animate and not inputs:
+    options = Options.of(keywords, FileKeywords, k=k, output=output)
+    inputs = as_paths(paths, repeats=options.animate)
+    if options.animate and not inputs:
         raise OptionError("animate has no inputs to join; give files or a folder")
-    if output is None and inputs == [STREAM] and not in_place:
-        output = STREAM
-    given = Options.of(k=k, **keywords)
-    settings = Settings(
-        output=None if output is None else str(output),
-        save_palette=named_path("save-palette", save_palette),
-        layers=named_path("layers", layers),
-        outline=named_path("outline", given.outline_file),
-        report=named_path("report", report),
-        in_place=in_place,
-        strip=strip,
-        dry_run=dry_run,
-        force=force,
-        skip_existing=skip_existing,
-        skip_if_larger=skip_if_larger,
-        recursive=recursive,
-        exclude=as_patterns(exclude),
-        shared_palette=shared_palette,
-        animate=animate,
-        measure=measure,
-    )
-    given = replace(given, format=output_format(inputs, settings, given))
-    settings.check(given)
-    if in_place and given.resize is not None and given.fit != "cover":
-        given = replace(given, fit="scale-down")
-    placement = Placement(given.jobs, executor, scheduler, processes)
-    options = interruptible(partial(resolve, given))
-    if settings.save_palette:
-        check_known_colors(options, settings.save_palette)
-    plan = make_plan(inputs, settings, options, option_files(given))
-    if settings.report is None:
-        return _run(plan, settings, options, placement, progress, None)
+    if output is None and inputs == [STREAM] and not options.in_place:
+        options = replace(options, output="-")
+    refuse_standard_output("save-palette", options.save_palette)
+    refuse_standard_output("layers", options.layers)
+    refuse_standard_output("outline", options.outline_file)
+    refuse_standard_output("report", options.report)
+    options = replace(options, format=output_format(inputs, options))
+    placement = Placement(options.jobs, executor, options.scheduler, processes)
+    settings = interruptible(partial(resolve, options))
+    if options.save_palette:
+        check_palette_file(options.save_palette, settings)
+    plan = make_plan(inputs, options, settings)
+    run = partial(_run, plan, options, settings, placement, measure, progress)
+    if options.report is None:
+        return run(None)
 
     from quantize.batch.report import Report
 
-    page = Report(settings.report, plan, settings, given)
-    return page.record(_run(plan, settings, options, placement, progress, page))
+    report = Report(options.report, plan, options)
+    return report.record(run(report))
+
+
+def resume_advice(force: bool, skip_existing: bool, in_place: bool) -> str:
+    """How to finish a run that stopped early."""
+    if skip_existing or in_place:
+        return f"{RUN_AGAIN} to resume"
+    if force:  # Skipping would keep the very files that were to be replaced.
+        return f"{RUN_AGAIN}, which redoes every file"
+    return f"{RUN_AGAIN} with --skip-existing"
 
 
 def _run(
     plan: Plan,
+    options: Options,
     settings: Settings,
-    options: ResolvedOptions,
     placement: Placement,
+    measure: bool,
     progress: Progress | None,
     report: Report | None,
 ) -> Generator[Outcome, None, None]:
-    advice = resume_advice(settings.force, settings.skip_existing, settings.in_place)
-    if not settings.dry_run:
-        for folder in folders_written(plan, settings):
+    advice = resume_advice(options.force, options.skip_existing, options.in_place)
+    if not options.dry_run:
+        for folder in folders_written(plan, options):
             remove_temporary_files(folder)
     with placement.open(tasks_of(plan), advice) as workers:
-        if settings.shared_palette:
-            options, plan = _share_palette(plan, settings, options, workers, progress)
+        if options.shared_palette:
+            settings, plan = _share_palette(plan, options, settings, workers, progress)
 
         def settled(task: Task) -> Task | Outcome:
             needs_figures = report is not None and not report.knows(task)
-            return outcome_without_work(task, settings, needs_figures) or task
+            return outcome_without_work(task, options, needs_figures) or task
 
         plan = [settled(item) if isinstance(item, Task) else item for item in plan]
         sizes = report.preview_sizes if report else None
-        work = partial(encode, options, settings.measure, sizes)
-        if settings.in_place:
+        work = partial(encode, settings, measure, sizes)
+        if options.in_place:
             from quantize.batch.in_place.work import encode_in_place
 
-            work = partial(encode_in_place, options, settings.strip, settings.measure, sizes)
+            work = partial(encode_in_place, settings, options.strip, measure, sizes)
         with closing(run_tasks(work, tasks_of(plan), workers, "quantize", progress)) as results:
-            yield from _saved_in_order(plan, results, settings)
+            yield from _saved_in_order(plan, results, options)
 
 
 def _share_palette(
-    plan: Plan,
-    settings: Settings,
-    options: ResolvedOptions,
-    workers: Workers,
-    progress: Progress | None,
-) -> tuple[ResolvedOptions, Plan]:
-    """Fit and save the one palette. Returns options that use it, and the plan with any failures."""
+    plan: Plan, options: Options, settings: Settings, workers: Workers, progress: Progress | None
+) -> tuple[Settings, Plan]:
+    """Fit and save the one palette. Returns settings that use it, and the plan with failures."""
     from quantize.batch.shared import fit_shared_palette
 
-    palette = options.palette
-    if options.fits_palette:
+    palette = settings.palette
+    if not settings.fit.takes_all_offered:
         # Inputs whose outputs exist count too, so that a resumed run gets the same palette.
-        palette, plan = fit_shared_palette(plan, options, workers, progress, with_clear=True)
+        palette, plan = fit_shared_palette(plan, settings, workers, progress, with_clear=True)
     if palette is None:
-        return options, plan
-    written = options.recoloring.palette_for(palette.rgba)
-    options = replace(options.with_palette(palette), recolor=options.recolor and written)
-    file, tasks = settings.save_palette, tasks_of(plan)
-    kept = [task for task in tasks if settings.keeps(task.output)]
-    if len(kept) == len(tasks) and (file is None or settings.keeps(file)):
-        return options, plan
+        return settings, plan
+    written = settings.recoloring.palette_for(palette.rgba)
+    settings = with_palette(settings, palette)
+    file, tasks = options.save_palette, tasks_of(plan)
+    kept = [task for task in tasks if keeps(task.output, options)]
+    if len(kept) == len(tasks) and (file is None or keeps(file, options)):
+        return settings, plan
 
     # The files that are kept must have this palette too. One of them is enough to tell.
-    work = partial(encode, options, False, None)
+    work = partial(encode, settings, False, None)
     for task, result in list(run_tasks(work, kept[:1], workers, "quantize", None)):
         if isinstance(result, Encoded) and holds_other(task.output, result.image):
             raise mismatch(task.output)
     if file:
         data = written.encode(file.suffix)
-        if settings.skip_existing and holds_other(file, data):
+        if options.skip_existing and holds_other(file, data):
             raise mismatch(file)
-        settings.write(file, data, settings.force)
-    return options, plan
+        write_unless_dry(file, data, options, options.force)
+    return settings, plan
 
 
 def _saved_in_order(
-    plan: Plan, results: Iterator[tuple[Task, Encoded | Outcome]], settings: Settings
+    plan: Plan, results: Iterator[tuple[Task, Encoded | Outcome]], options: Options
 ) -> Iterator[Outcome]:
     """Save each result as it arrives, and yield the outcomes in the order of the plan."""
     arrived: dict[int, Outcome] = {}
@@ -180,6 +157,6 @@ def _saved_in_order(
         while isinstance(item, Task) and id(item) not in arrived:
             task, result = next(results)
             arrived[id(task)] = (
-                result if isinstance(result, Outcome) else save(task, result, settings)
+                result if isinstance(result, Outcome) else save(task, result, options)
             )
         yield arrived.pop(id(item)) if isinstance(item, Task) else item

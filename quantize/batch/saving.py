@@ -12,14 +12,27 @@ from quantize.batch.in_place.planning import check_replaceable
 from quantize.batch.outcome import EXISTS, LARGER, Outcome, Skip
 from quantize.batch.planning.identity import STREAM
 from quantize.batch.planning.inputs import Task, is_file, is_folder
-from quantize.batch.settings import Settings
 from quantize.batch.work import Encoded
 from quantize.errors import QuantizeError
+from quantize.options import Options
 from quantize.poster.layers import refuse_other_layers, stale_layers, write_layers
 from quantize.write.files import already_exists, holds_other, write_file
 
 
-def outcome_without_work(task: Task, settings: Settings, needs_figures: bool) -> Outcome | None:
+def keeps(path: Path, options: Options) -> bool:
+    """Whether `path` counts as finished, and is left as it is."""
+    return options.skip_existing and is_file(path)
+
+
+def write_unless_dry(path: Path, data: bytes, options: Options, force: bool) -> None:
+    """A dry run only refuses the file that a real one would refuse."""
+    if not options.dry_run:
+        write_file(path, data, force=force)
+    elif not force and holds_other(path, data):
+        raise already_exists(path)
+
+
+def outcome_without_work(task: Task, options: Options, needs_figures: bool) -> Outcome | None:
     """The task's outcome, if what is on disk already decides it."""
     for path in (task.output, *task.extra_files):
         if is_folder(path):
@@ -30,14 +43,14 @@ def outcome_without_work(task: Task, settings: Settings, needs_figures: bool) ->
     # Layers are named for their colors, so only the work itself tells which are missing.
     if needs_figures or task.layers_folder:
         return None
-    if all(settings.keeps(path) for path in (task.output, *task.extra_files)):
+    if all(keeps(path, options) for path in (task.output, *task.extra_files)):
         return Outcome(task.path, task.output, skipped=EXISTS)
     return None
 
 
-def save(task: Task, encoded: Encoded, settings: Settings) -> Outcome:
+def save(task: Task, encoded: Encoded, options: Options) -> Outcome:
     try:
-        return _save(task, encoded, settings)
+        return _save(task, encoded, options)
     except (QuantizeError, OSError, Skip) as error:
         return Outcome.of_exception(task.path, error)
 
@@ -49,22 +62,22 @@ def mismatch(path: Path) -> QuantizeError:
     )
 
 
-def _save(task: Task, encoded: Encoded, settings: Settings) -> Outcome:
+def _save(task: Task, encoded: Encoded, options: Options) -> Outcome:
     outcome = encoded.outcome
-    if settings.in_place:
+    if options.in_place:
         check_replaceable(task)
-    if settings.keeps(task.output):
+    if keeps(task.output, options):
         outcome = replace(outcome, skipped=EXISTS)
-    elif settings.skip_if_larger and len(encoded.image) > task.size:
+    elif options.skip_if_larger and len(encoded.image) > task.size:
         return replace(outcome, skipped=LARGER)
 
     files = dict(encoded.extras)
     if task.output == STREAM:
-        outcome = replace(outcome, data=None if settings.dry_run else encoded.image)
+        outcome = replace(outcome, data=None if options.dry_run else encoded.image)
     else:
         files[task.output] = encoded.image  # It is written last, and so marks a finished set.
 
-    if settings.skip_existing:
+    if options.skip_existing:
         missing, different = _compare(task, files, encoded.layers)
         if missing and different:
             raise mismatch(different[0])
@@ -72,22 +85,23 @@ def _save(task: Task, encoded: Encoded, settings: Settings) -> Outcome:
             return Outcome(task.path, task.output, skipped=EXISTS)
         if not missing:
             return outcome
-    elif encoded.extras or task.layers_folder or settings.dry_run:
+    elif encoded.extras or task.layers_folder or options.dry_run:
         for path, data in reversed(files.items()):
-            if not settings.replaces(path, task) and holds_other(path, data):
+            may_replace = options.force or (options.in_place and path == task.output)
+            if not may_replace and holds_other(path, data):
                 raise already_exists(path)
 
-    if settings.dry_run:
-        if task.layers_folder and not settings.force:
+    if options.dry_run:
+        if task.layers_folder and not options.force:
             refuse_other_layers(task.layers_folder, encoded.layers)
         return outcome
     if task.layers_folder:
-        write_layers(task.layers_folder, encoded.layers, force=settings.force)
+        write_layers(task.layers_folder, encoded.layers, force=options.force)
     for path, data in files.items():
-        if settings.in_place and path == task.output:
+        if options.in_place and path == task.output:
             write_file(path, data, force=True, last_check=partial(check_replaceable, task))
         else:
-            write_file(path, data, force=settings.force)
+            write_file(path, data, force=options.force)
     return outcome
 
 

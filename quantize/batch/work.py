@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from quantize.batch.outcome import Outcome
 from quantize.batch.planning.inputs import Task
 from quantize.pipeline import run
-from quantize.resolving import ResolvedOptions
 from quantize.result import Result
+from quantize.settings import Settings
 
 if TYPE_CHECKING:
     from quantize.views.previews import PreviewSizes
@@ -31,17 +31,17 @@ class Encoded(NamedTuple):
 
 
 def encode(
-    options: ResolvedOptions, measure: bool, sizes: PreviewSizes | None, task: Task, threads: int
+    settings: Settings, measure: bool, sizes: PreviewSizes | None, task: Task, threads: int
 ) -> Encoded:
     start = time.perf_counter()
-    result = run(task.source, replace(options, format=task.format, jobs=threads))
-    return encode_result(task, result, options, measure, sizes, start)
+    result = run(task.source, replace(settings, format=task.format, jobs=threads))
+    return encode_result(task, result, settings, measure, sizes, start)
 
 
 def encode_result(
     task: Task,
     result: Result,
-    options: ResolvedOptions,
+    settings: Settings,
     measure: bool,
     sizes: PreviewSizes | None,
     start: float,
@@ -52,7 +52,7 @@ def encode_result(
     if sizes:
         from quantize.views.previews import make_previews
 
-        previews, measure = make_previews(result, sizes, options.for_panel), True
+        previews, measure = make_previews(result, sizes, settings.for_panel), True
     result.release_source(measured=measure)  # Before encoding, to lower the peak of memory.
     image = image or result.encode()
     extras = {}

@@ -7,7 +7,6 @@ from importlib import import_module
 import typer
 
 from quantize.cli.commands import COMMANDS
-from quantize.cli.equivalents import foreign_habit
 from quantize.cli.parsing import parse
 from quantize.cli.terminal import complain
 from quantize.errors import OptionError, QuantizeError
@@ -25,8 +24,6 @@ def run(arguments: Sequence[str] | None = None, loaded: Callable[[int], None] | 
         if not words:
             parse(name, ["--help"])
             return WRONG_USAGE  # A script whose list of files was empty must not go on.
-        if advice := foreign_habit(name, words):
-            raise OptionError(advice)
         keywords = parse(name, words)
         if isinstance(keywords, int):
             return keywords

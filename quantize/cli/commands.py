@@ -1,20 +1,43 @@
-"""The three commands: their help, and which parameters each one takes."""
+"""The three commands: their help, and the options that they have besides the library's."""
 
 from typing import NamedTuple
 
-from quantize.cli import parameters as p
+from quantize.options.kinds import PATH, PATTERNS, SWITCH, TEXT
+from quantize.options.table import OPTIONS, SECTIONS, Option
 
 
 class Command(NamedTuple):
     module: str  # Holds its `run`. It loads NumPy, so it is imported only after parsing.
     help: str
-    argument: p.Parameter
-    sections: dict[str, list[p.Parameter]]  # The options, under their titles in the help.
+    argument: Option
+    options: list[Option]  # In the order of the help.
 
-    @property
-    def parameters(self) -> list[p.Parameter]:
-        return [self.argument, *(it for section in self.sections.values() for it in section)]
 
+def _options(module: str, *own: Option) -> list[Option]:
+    shared = [it for it in OPTIONS.values() if module in ("reduce", *it.also)]
+    last = [VERSION] if module == "reduce" else []
+    return sorted([*own, *_PRINTING, *shared, *last], key=lambda it: SECTIONS.index(it.section))
+
+
+# fmt: off
+_INPUTS = Option("inputs", "", "INPUT...", PATTERNS, "")
+_INPUT = Option("input", "", "INPUT", TEXT, "")
+_PRINTING = [
+    Option("json", "Other", "--json", SWITCH, "Print results as JSON, one object a line."),
+    Option("quiet", "Other", "-q --quiet", SWITCH,
+        "Print only errors, and results that go to no file."),
+]
+VERSION = Option("version", "Other", "--version", SWITCH, "Show the version and exit.")
+_IGNORE_BACKGROUND = Option("ignore_background", "Fit", "--ignore-background", SWITCH,
+    "Leave out a plain backdrop, and the shadows on it.")
+PALETTE_OUTPUT = Option("output", "Output", "-o --output FILE", PATH,
+    "Save the palette as .gpl, .hex, .pal, .psppalette, .txt, .act, .aco, .ase, "
+    ".json, .png or .css.")
+_COUNTS = Option("counts", "Colors", "-k --colors LIST", TEXT,
+    "The numbers of colors to compare, such as 4,8,16 or 2-12.")
+SHEET_OUTPUT = Option("output", "Output", "-o --output FILE", PATH,
+    "Draw a contact sheet with the error curve.")
+# fmt: on
 
 _REDUCE = Command(
     "reduce",
@@ -33,16 +56,8 @@ _REDUCE = Command(
       quantize palette INPUT...                      print or save a palette
       quantize sweep INPUT                           compare numbers of colors
     """,
-    p.INPUTS,
-    {
-        "Colors": [p.QUALITY, p.COLORS, *p.BUDGETS, *p.GIVEN_COLORS],
-        "Fit": p.FIT,
-        "Look": [*p.SIZE, *p.LOOK],
-        "Animation": [p.ANIMATE, *p.TIMING],
-        "Output": [p.OUTPUT, p.IN_PLACE, p.STRIP, p.FORMAT, *p.EXTRAS, p.FORCE, *p.SKIPS],
-        "Batch": [*p.SCAN, p.DRY_RUN, p.SHARED_PALETTE, p.JOBS, p.SCHEDULER],
-        "Other": [*p.OTHER, p.VERSION],
-    },
+    _INPUTS,
+    _options("reduce"),
 )
 
 _PALETTE = Command(
@@ -54,15 +69,8 @@ _PALETTE = Command(
       quantize palette product.jpg -k 4 --ignore-background
       quantize palette sprites -r -k 32 -o game.gpl
     """,
-    p.INPUTS,
-    {
-        "Colors": [p.COLORS, *p.GIVEN_COLORS],
-        "Fit": [p.IGNORE_BACKGROUND, *p.FIT, *p.SIZE],
-        "Animation": p.TIMING,
-        "Output": [p.PALETTE_OUTPUT, p.FORCE],
-        "Batch": [*p.SCAN, p.JOBS, p.SCHEDULER],
-        "Other": p.OTHER,
-    },
+    _INPUTS,
+    _options("palette", _IGNORE_BACKGROUND, PALETTE_OUTPUT),
 )
 
 _SWEEP = Command(
@@ -73,16 +81,8 @@ _SWEEP = Command(
       quantize sweep photo.jpg
       quantize sweep photo.jpg -k 2-8,16,32 -o sheet.png
     """,
-    p.INPUT,
-    {
-        "Colors": [p.COUNTS, *p.GIVEN_COLORS],
-        "Fit": p.FIT,
-        "Look": [*p.SIZE, *p.LOOK],
-        "Animation": p.TIMING,
-        "Output": [p.SHEET_OUTPUT, p.FORMAT, p.FORCE],
-        "Batch": [p.JOBS],
-        "Other": p.OTHER,
-    },
+    _INPUT,
+    _options("sweep", _COUNTS, SHEET_OUTPUT),
 )
 
 COMMANDS = {"quantize": _REDUCE, "quantize palette": _PALETTE, "quantize sweep": _SWEEP}

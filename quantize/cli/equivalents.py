@@ -8,7 +8,7 @@ import os
 import re
 
 from quantize.cli.commands import COMMANDS
-from quantize.cli.parameters import Parameter
+from quantize.options.table import Option
 
 # Other programs' options, and what to do in their place.
 ADVICE = {
@@ -94,6 +94,5 @@ def _advice(flag: str, command: str) -> str | None:
     return f"{f'its equivalent, {needed[0]},' if advice else 'it'} is for {' and '.join(homes)}"
 
 
-def _options_of(command: str) -> dict[str, Parameter]:
-    sections = COMMANDS[command].sections.values()
-    return {flag: it for section in sections for it in section for flag in it.flags}
+def _options_of(command: str) -> dict[str, Option]:
+    return {flag: option for option in COMMANDS[command].options for flag in option.flags}

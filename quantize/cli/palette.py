@@ -3,12 +3,12 @@
 import sys
 from typing import Any
 
-from quantize.batch.settings import named_path
+from quantize.batch.planning.safety import refuse_standard_output
 from quantize.batch.shared import palette_of_files
+from quantize.cli.commands import PALETTE_OUTPUT
 from quantize.cli.progress import showing_progress
 from quantize.cli.terminal import complain, has_color, print_json, printable, swatch
 from quantize.options import Options
-from quantize.palettes.palette import check_palette_path
 
 # In columns: the bar of the most used color, on a terminal.
 LONGEST_BAR = 40
@@ -17,22 +17,15 @@ LONGEST_BAR = 40
 def run(
     inputs: list[str],
     output: str | None,
-    force: bool,
-    recursive: bool,
-    exclude: list[str] | None,
-    scheduler: str | None,
     ignore_background: bool,
     json: bool,
     quiet: bool,
     **keywords: Any,
 ) -> bool:
-    options = Options.of(**keywords)
-    if file := named_path("output", output):
-        check_palette_path(file)
+    options, file = Options(**keywords), PALETTE_OUTPUT.checked(output)
+    refuse_standard_output("output", file)
     with showing_progress(quiet) as bar:
-        palette, failures = palette_of_files(
-            inputs, options, recursive, exclude, scheduler, bar, file, ignore_background
-        )
+        palette, failures = palette_of_files(inputs, options, bar, file, ignore_background)
     for failure in failures:
         complain(f"{failure.input}: {failure.error}")
         if json:
@@ -41,7 +34,7 @@ def run(
         return False
 
     if output:
-        palette.save(output, force=force)
+        palette.save(output, force=options.force)
     shares = palette.shares.tolist()
     if json:
         names = {"names": palette.names} if palette.names else {}

@@ -8,9 +8,11 @@ from typing import Any
 import typer
 
 from quantize import __version__
-from quantize.cli.commands import COMMANDS
-from quantize.cli.parameters import VERSION, Parameter
+from quantize.cli.commands import COMMANDS, VERSION
+from quantize.cli.equivalents import foreign_habit
 from quantize.errors import OptionError
+from quantize.options.kinds import SWITCH, Kind
+from quantize.options.table import Option
 
 # The versions of Typer that `shortcut` is tested on. With any other, only its public API is used.
 TESTED_TYPERS = ("0.35.", "0.36.")
@@ -24,6 +26,8 @@ EXPANDS_WILDCARDS = os.name == "nt"
 
 def parse(name: str, words: list[str]) -> dict[str, Any] | int:
     """The keywords for the command's `run`, or the exit status after --help or --version."""
+    if advice := foreign_habit(name, words):
+        raise OptionError(advice)
     keywords = build(name)(words, prog_name=name, standalone_mode=False)
     if isinstance(keywords, int):
         return keywords
@@ -40,20 +44,18 @@ def build(name: str) -> typer.Typer:
     """The parser of one command. Without a group, the default command needs no name of its own."""
     command = COMMANDS[name]
     argument = typer.Argument(metavar=command.argument.metavar, hidden=True)
-    declared = [(command.argument, argument)]
-    for title, parameters in command.sections.items():
-        declared += [(parameter, _option(parameter, title)) for parameter in parameters]
+    declared = [(command.argument, argument), *((it, _declaration(it)) for it in command.options)]
 
     def collect(**keywords: Any) -> dict[str, Any]:
         return keywords
 
     # Typer takes a command's help and parameters from its function.
     collect.__doc__ = command.help
-    collect.__annotations__ = {parameter.name: parameter.type for parameter, _ in declared}
+    collect.__annotations__ = {option.name: _type_of(option.kind) for option, _ in declared}
     collect.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
         [
-            inspect.Parameter(parameter.name, inspect.Parameter.KEYWORD_ONLY, default=declaration)
-            for parameter, declaration in declared
+            inspect.Parameter(option.name, inspect.Parameter.KEYWORD_ONLY, default=declaration)
+            for option, declaration in declared
         ]
     )
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -67,16 +69,25 @@ def build(name: str) -> typer.Typer:
     return app
 
 
-def _option(parameter: Parameter, section: str) -> Any:
-    description: dict[str, Any] = {_DESCRIPTION: parameter.help}
+def _declaration(option: Option) -> Any:
+    description: dict[str, Any] = {_DESCRIPTION: option.help}
     return typer.Option(
-        parameter.default,
-        *parameter.flags,
-        metavar=parameter.metavar,
-        rich_help_panel=section,
-        callback=_print_version if parameter is VERSION else None,
-        is_eager=parameter is VERSION,
+        False if option.kind is SWITCH else None if option.kind.is_repeated else option.default,
+        *option.flags,
+        metavar=option.metavar,
+        rich_help_panel=option.section,
+        callback=_print_version if option is VERSION else None,
+        is_eager=option is VERSION,
         **description,
+    )
+
+
+def _type_of(kind: Kind) -> Any:
+    """The library checks ranges and choices, so that it and the command give the same errors."""
+    if kind.is_repeated:
+        return list[str]
+    return (
+        str if kind.choices else {"switch": bool, "whole": int, "number": float}.get(kind.name, str)
     )
 
 

@@ -12,8 +12,7 @@ from quantize.batch.outcome import Outcome
 from quantize.batch.planning.identity import STREAM, are_joined, is_standard_output, leads_to
 from quantize.batch.planning.inputs import as_paths
 from quantize.batch.planning.plan import format_for, is_many
-from quantize.batch.runner import quantize_files
-from quantize.batch.settings import resume_advice
+from quantize.batch.runner import quantize_files, resume_advice
 from quantize.choices import FormatName
 from quantize.cli.progress import showing_progress
 from quantize.cli.terminal import (

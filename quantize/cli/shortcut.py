@@ -7,8 +7,6 @@ from typing import Any
 
 from typer.core import TyperCommand
 
-from quantize.cli.commands import COMMANDS
-
 
 class SectionedCommand(TyperCommand):
     """Plain help in sections. Typer has them only through Rich, which is slow to load."""
@@ -35,7 +33,7 @@ class QuickCommand(SectionedCommand):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         given, surplus, _ = self.make_parser(ctx).parse_args(list(args))
-        types = {it.name: it.type for it in COMMANDS[ctx.info_name].parameters}
+        types = self.callback.__annotations__
         if not surplus and given.get(self.params[0].name) and not {"help", "version"} & set(given):
             with suppress(ValueError):
                 ctx.params = {name: _convert(value, types[name]) for name, value in given.items()}

@@ -9,9 +9,16 @@ from typing import Any
 
 from quantize.batch.outcome import Outcome
 from quantize.batch.planning.inputs import Contents, as_paths, read_source
-from quantize.batch.planning.safety import Protected, Write, check_writes, option_files
-from quantize.batch.settings import named_path
+from quantize.batch.planning.plan import format_for
+from quantize.batch.planning.safety import (
+    Protected,
+    Write,
+    check_writes,
+    option_files,
+    refuse_standard_output,
+)
 from quantize.choices import MAX_COLORS
+from quantize.cli.commands import SHEET_OUTPUT
 from quantize.cli.progress import showing_progress
 from quantize.cli.terminal import BOLD, FAINT, complain, has_color, print_json, styled, swatch
 from quantize.errors import OptionError, QuantizeError
@@ -21,7 +28,7 @@ from quantize.read.opening import open_file
 from quantize.sweeping import Sweep, sweep
 from quantize.views.units import size_text
 from quantize.write.files import write_file
-from quantize.write.writing import FORMATS, format_of_path
+from quantize.write.writing import format_of_path
 
 # In columns: the strip that shows a row's palette on a terminal, whatever its number of colors.
 STRIP_WIDTH = 32
@@ -38,10 +45,11 @@ def run(
 ) -> bool:
     wanted = None if counts is None else _parse_counts(counts)
     (path,) = as_paths(input)
-    if sheet := named_path("output", output):
-        if FORMATS[format_of_path(sheet)].is_traced:
+    if sheet := SHEET_OUTPUT.checked(output):
+        refuse_standard_output("output", sheet)
+        if format_for(sheet, None) in (None, "svg"):
             raise OptionError("the contact sheet is made of pixels; end its name with .png")
-        protected = [Protected(path), *option_files(Options.of(k="auto", **keywords))]
+        protected = [Protected(path), *option_files(Options(**keywords))]
         check_writes([Write(sheet, "the contact sheet")], protected)
     try:
         source, _ = read_source(path)

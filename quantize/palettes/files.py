@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from quantize.errors import OptionError, QuantizeError, quoted
+from quantize.errors import QuantizeError, quoted
 from quantize.palettes import adobe, lists, pal, text
 from quantize.palettes.colors import OPAQUE, Entry, to_hex
 from quantize.palettes.limits import read_limited
@@ -53,7 +53,7 @@ def format_of(extension: str) -> Format:
     """The format to write for `gpl`, `.gpl` or `.GPL`."""
     if found := FORMATS.get("." + extension.lower().removeprefix(".")):
         return found
-    raise OptionError(
+    raise QuantizeError(
         f"cannot write a palette as {quoted(extension)}; end its name in {', '.join(FORMATS)}"
     )
 

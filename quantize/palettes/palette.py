@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 import numpy as np
 
 from quantize.choices import DEFAULT_MAX_PIXELS, MAX_COLORS
-from quantize.errors import OptionError, QuantizeError, quoted
+from quantize.errors import QuantizeError, quoted
 from quantize.palettes.colors import OPAQUE, Color, Entry, parse_color, parse_list, to_hex
 
 if TYPE_CHECKING:
@@ -202,16 +202,6 @@ def entries_in(source: Palette, colors: NDArray[np.uint8]) -> NDArray[np.intp]:
         unclaimed.setdefault(color.tobytes(), []).append(entry)
     queues = (unclaimed.get(color.tobytes()) for color in colors)
     return np.array([queue.pop(0) if queue else -1 for queue in queues], np.intp)
-
-
-def check_palette_path(path: str | os.PathLike[str]) -> None:
-    """Refuse, before any work, a path whose extension is not that of a palette file."""
-    from quantize.palettes import files
-
-    try:
-        files.format_of(Path(path).suffix)
-    except OptionError as error:
-        raise OptionError(f"{os.fspath(path)}: {error}") from None
 
 
 def _color_array(colors: Any) -> NDArray[np.uint8]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from quantize.color.picture import Details, Picture
 from quantize.color.pixels import Colors
-from quantize.errors import OptionError
+from quantize.errors import NotAnimated
 from quantize.read.animation.gathering import gather, places_of
 from quantize.read.animation.timeline import Edit, edit, edit_untimed, times_of
 from quantize.read.formats.pillow import PillowFrames
@@ -79,7 +79,7 @@ class EditedReader:
 
     def _details_ahead(self) -> Details:
         if self._stored.frames == 1:
-            raise OptionError(
+            raise NotAnimated(
                 "fps and trim are for a video or an animation, and this is a still image; "
                 "leave them out, or join several with --animate"
             )

@@ -2,49 +2,41 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Sequence
-from dataclasses import fields
+from collections.abc import Iterable
 from numbers import Real
+from typing import Any
 
-from quantize.options import Options
+from quantize.options import OPTIONS, Options
+from quantize.options.kinds import INTERVAL, PALETTE, SCALING, SWITCH, Kind
 from quantize.palettes.colors import parse_color, to_hex
 from quantize.palettes.palette import Palette
 
-# These change no file, so a run may be resumed with other values.
-_WITHOUT_EFFECT = ("jobs", "max_pixels")
-# Where a value, such as an array, cannot be typed.
-_UNTYPED = "(given in Python)"
 
-
-def flags_of(options: Options, **switches: bool) -> str:
-    """The options that are not at their defaults, then the `switches` that are on."""
+def flags_of(options: Options, names: Iterable[str]) -> str:
+    """The named options, apart from those that are at their defaults."""
     words = []
-    for field in fields(Options):
-        value = getattr(options, field.name)
-        is_default = isinstance(value, type(field.default)) and value == field.default
-        if not is_default and value is not False and field.name not in _WITHOUT_EFFECT:
-            words += [f"{_flag(field.name)} {text}" for text in _texts(field.name, value)]
-    return " ".join([*words, *(_flag(name) for name, is_on in switches.items() if is_on)])
+    for name in names:
+        option, value = OPTIONS[name], getattr(options, name)
+        if value is False or (isinstance(value, type(option.default)) and value == option.default):
+            continue
+        flag = "-k" if name == "k" else option.flags[-1]
+        if option.kind is SWITCH:
+            words.append(flag)
+        else:
+            values = value if option.kind.is_repeated else [value]
+            words += [f"{flag} {_typed(it, option.kind)}" for it in values]
+    return " ".join(words)
 
 
-def _flag(name: str) -> str:
-    return "-k" if name == "k" else f"--{name.replace('_', '-')}"
-
-
-def _texts(name: str, value: object) -> Iterator[str]:
+def _typed(value: Any, kind: Kind) -> str:
     if isinstance(value, str | os.PathLike):
-        yield shlex.quote(os.fspath(value))
-    elif isinstance(value, Real) and not isinstance(value, bool):
-        yield str(value).removesuffix(".0")
-    elif name == "keep" and isinstance(value, Sequence):
-        for color in value:
-            yield shlex.quote(color if isinstance(color, str) else to_hex(parse_color(color)))
-    elif name == "background":
-        yield shlex.quote(to_hex(parse_color(value)))
-    elif name in ("palette", "recolor") and isinstance(value, Palette | list | tuple):
-        yield shlex.quote(",".join(Palette.of(value).hex))
-    elif name in ("resize", "trim") and isinstance(value, list | tuple):
-        joint = "x" if name == "resize" else ":"
-        yield joint.join("" if part is None else str(part) for part in value)
-    else:
-        yield _UNTYPED
+        return shlex.quote(os.fspath(value))
+    if isinstance(value, Real) and not isinstance(value, bool):
+        return str(value).removesuffix(".0")
+    if kind.name == "color":
+        return shlex.quote(to_hex(parse_color(value)))
+    if kind is PALETTE and isinstance(value, Palette | list | tuple):
+        return shlex.quote(",".join(Palette.of(value).hex))
+    if kind in (SCALING, INTERVAL) and isinstance(value, list | tuple):
+        return ("x" if kind is SCALING else ":").join("" if it is None else str(it) for it in value)
+    return "(given in Python)"

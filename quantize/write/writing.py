@@ -14,7 +14,7 @@ from quantize.choices import Compression, FormatName
 from quantize.color.frames import changed, frames_of
 from quantize.color.picture import MAX_INDEXED_COLORS, Details, Picture
 from quantize.color.pixels import Colors, Indices, all_opaque, bands, expand, make_opaque, words
-from quantize.errors import OptionError, QuantizeError
+from quantize.errors import QuantizeError
 
 # Where alpha is on or off, a pixel with at least this much becomes opaque and any other clear.
 BINARY_ALPHA_THRESHOLD = 128
@@ -39,21 +39,21 @@ class Format:
 
     def check_count(self, colors: int) -> None:
         if self.max_colors and colors > self.max_colors:
-            raise OptionError(
+            raise QuantizeError(
                 f"{self.title} holds at most {self.max_colors} colors, not {colors}; "
                 "use PNG or WebP"
             )
 
     def check_rate(self, fps: float | None) -> None:
         if fps and self.max_fps and fps > self.max_fps:
-            raise OptionError(
+            raise QuantizeError(
                 f"{self.title} plays at most {self.max_fps} frames a second, not {fps:g}; "
                 "lower fps, or use PNG or WebP"
             )
 
     def check_picture(self, frames: int, width: int, height: int, has_alpha: bool) -> None:
         if frames > 1 and self.is_traced:
-            raise OptionError(animation_problem(self.title, frames))
+            raise QuantizeError(animation_problem(self.title, frames))
         if frames > 1 and not self.holds_frames:
             raise QuantizeError(
                 f"{self.title} holds one frame, not {frames}; use GIF, PNG, WebP or TIFF"
@@ -100,12 +100,12 @@ def animation_problem(traced: str, frames: int) -> str:
 def format_of_path(path: str | os.PathLike[str]) -> FormatName:
     extension = PurePath(path).suffix.lower()
     if extension in _JPEG_EXTENSIONS:
-        raise OptionError("JPEG cannot hold a palette, it would blur the colors; write a .png")
+        raise QuantizeError("JPEG cannot hold a palette, it would blur the colors; write a .png")
     for name, format in FORMATS.items():
         if extension in format.extensions:
             return name
     *others, last = (format.extensions[0] for format in FORMATS.values())
-    raise OptionError(
+    raise QuantizeError(
         f"cannot tell a format from the name {PurePath(path).name!r}; "
         f"end it with {', '.join(others)} or {last}"
     )

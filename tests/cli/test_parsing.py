@@ -22,10 +22,6 @@ def stock_typer():
     return patch.object(parsing, "TESTED_TYPERS", ())
 
 
-def options_of(name):
-    return [option for section in COMMANDS[name].sections.values() for option in section]
-
-
 def parsed(name, words):
     """The keywords with their types, or the error."""
     try:
@@ -44,13 +40,13 @@ def assert_same_both_ways(name, words):
 @pytest.mark.parametrize("value", VALUES, ids=ascii)
 @pytest.mark.parametrize("flag", ["-k", "--seed", "--max-error", "--keep", "--mask"])
 def test_each_type_of_value_is_read_as_typer_reads_it(flag, value):
-    assert_same_both_ways("quantize", [value, flag, value])
+    assert_same_both_ways("quantize", [flag, value, "--", value])
 
 
 @given(st.sampled_from(list(COMMANDS)), st.data())
 def test_any_command_line_is_read_as_typer_reads_it(name, data):
     words = data.draw(st.lists(st.just("a.png"), max_size=2))
-    for option in data.draw(st.lists(st.sampled_from(options_of(name)), max_size=5)):
+    for option in data.draw(st.lists(st.sampled_from(COMMANDS[name].options), max_size=5)):
         words.append(data.draw(st.sampled_from(option.flags)))
         if option.metavar:
             words.append(data.draw(st.just("2") | st.sampled_from(VALUES)))
@@ -61,7 +57,7 @@ def test_any_command_line_is_read_as_typer_reads_it(name, data):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_option_takes_the_shortcut(name):
     words = ["a.png"]
-    for option in options_of(name):
+    for option in COMMANDS[name].options:
         if option.name != "version":
             words += [option.flags[-1], "2"] if option.metavar else option.flags
     assert_same_both_ways(name, words)
@@ -81,7 +77,7 @@ def test_a_later_typer_gives_help_and_errors(cli, later_typer, name):
     words = name.split()[1:]
     ran = cli(*words, "--help")
     assert ran.status == 0 and COMMANDS[name].help.splitlines()[0][:40] in ran.out
-    for option in options_of(name):
+    for option in COMMANDS[name].options:
         assert option.flags[-1] in ran.out
         assert "".join(option.help.split()) in "".join(ran.out.split())
     ran = cli(*words, "a.png", "--seed", "x")
@@ -153,6 +149,6 @@ def test_values_and_files_that_look_like_such_options_are_taken(cli, line):
 
 
 def test_the_advice_names_only_our_options_and_answers_none_of_them():
-    ours = {flag for name in COMMANDS for option in options_of(name) for flag in option.flags}
+    ours = {flag for name in COMMANDS for option in COMMANDS[name].options for flag in option.flags}
     assert not ours & set(" ".join(equivalents.ADVICE).split())
     assert set(re.findall(r"(?<= )--?[a-z-]+", " ".join(equivalents.ADVICE.values()))) <= ours

@@ -11,7 +11,7 @@ from scenes import badge, discs, noise, photo
 
 from quantize import OptionError, Palette, QuantizeError, extract_palette, quantize
 from quantize.batch.extract import palette_of, survey
-from quantize.fitting import merging as pool
+from quantize.fitting.extraction import merging as pool
 from quantize.options import Options
 from quantize.resolving import resolve
 

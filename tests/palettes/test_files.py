@@ -9,9 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from quantize import OptionError, Palette, QuantizeError
+from quantize import OptionError, Palette, QuantizeError, quantize_files
 from quantize.palettes.files import FORMATS
-from quantize.palettes.palette import check_palette_path
 
 WITH_ALPHA = [".gpl", ".hex", ".txt", ".json"]
 OPAQUE_ONLY = [".pal", ".psppalette", ".act", ".ase", ".aco"]
@@ -151,7 +150,7 @@ def test_what_a_format_cannot_hold_is_refused_and_nothing_is_written(tmp_path):
     with pytest.raises(QuantizeError, match="holds 256 colors, not 257"):
         Palette(["red"] * 257).save(tmp_path / "a.act")
     with pytest.raises(OptionError, match=r"a\.jpg: .*\.gpl"):
-        check_palette_path("a.jpg")
+        quantize_files([], save_palette="a.jpg")
     assert not list(tmp_path.iterdir())
 
 

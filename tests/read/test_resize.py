@@ -18,7 +18,8 @@ from quantize.jit import threads
 from quantize.options import Options
 from quantize.read.dispatch import reader_of
 from quantize.read.resize import resampling
-from quantize.resolving import read_job, resolve
+from quantize.resolving import resolve
+from quantize.settings import read_job
 from quantize.views.previews import PreviewSizes, make_previews
 
 LANCZOS = Image.Resampling.LANCZOS
@@ -27,7 +28,7 @@ sides = st.integers(1, 40)
 
 
 def resized(source, resize, fit=None):
-    with reader_of(source, resolve(Options(resize=resize, fit=fit)).read_settings) as reader:
+    with reader_of(source, resolve(Options(resize=resize, fit=fit)).read) as reader:
         return reader.read()
 
 
@@ -111,7 +112,7 @@ def test_cover_at_full_scale_is_a_plain_crop():
 def test_sizes_apply_to_the_upright_picture(format, orientation):
     source = saved(noise(30, 50, 3), format, exif=exif(orientation))
     assert np.array_equal(frame(source, "17x"), frame(read(source).pixels, "17x"))
-    with reader_of(source, resolve(Options(resize="30x")).read_settings) as reader:
+    with reader_of(source, resolve(Options(resize="30x")).read) as reader:
         header, is_changed = reader.header, not reader.geometry.changes_nothing
     assert (header.height, is_changed) == ((50, False) if orientation > 4 else (18, True))
 

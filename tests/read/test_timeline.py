@@ -11,6 +11,7 @@ from quantize import OptionError
 from quantize.options import Options
 from quantize.read.animation.timeline import edit
 from quantize.read.settings import Timing
+from quantize.resolving import resolve
 
 timelines = st.lists(st.integers(2, 900), min_size=1, max_size=40).map(
     lambda delays: [time / 1000 for time in accumulate(delays, initial=0)]
@@ -60,7 +61,7 @@ def test_a_trim_leaves_no_frame_too_short_to_play():
     [("1.5:4", (1.5, 4)), ("2:", (2, math.inf)), (" : 3", (0, 3)), ((None, 2), (0, 2))],
 )
 def test_either_end_of_a_trim_is_optional(trim, ends):
-    assert Options(trim=trim).timing == Timing(None, *ends)
+    assert resolve(Options(trim=trim)).read.timing == Timing(None, *ends)
 
 
 @pytest.mark.parametrize(

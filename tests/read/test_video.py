@@ -32,7 +32,7 @@ av = pytest.importorskip("av")
 
 
 def read(source, **options):
-    with reader_of(source, resolve(Options(**options)).read_settings) as reader:
+    with reader_of(source, resolve(Options(**options)).read) as reader:
         return reader.read()
 
 

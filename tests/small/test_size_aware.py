@@ -13,8 +13,9 @@ from quantize.color.spaces import named_space
 from quantize.fitting.fit import fit
 from quantize.mapping.nearest import map_to_nearest
 from quantize.options import Options
-from quantize.resolving import read_job, resolve
+from quantize.resolving import resolve
 from quantize.search.patches import PATCH, patch_errors
+from quantize.settings import read_job
 from quantize.small.coding import deflate
 from quantize.small.coding.mapper import Mapper
 from quantize.small.coding.visibility import visibility_of

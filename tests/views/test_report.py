@@ -17,7 +17,6 @@ from shown import decoded
 
 from quantize import Palette, QuantizeError, quantize_files
 from quantize.batch import report
-from quantize.batch.settings import Settings
 from quantize.color.srgb import from_srgb, to_srgb
 from quantize.options import Options
 
@@ -295,7 +294,7 @@ def test_the_slider_moves_between_before_and_after(page):
 def test_ten_thousand_files_are_paged_and_can_be_searched(page):
     (outcome,) = quantize_files(picture("a.png"), report="one.html")
     many = (replace(outcome, input=Path(f"{n:05}.png"), score=-n / 100) for n in range(10_000))
-    list(report.Report(Path("r.html"), [], Settings(), Options()).record(many))
+    list(report.Report(Path("r.html"), [], Options()).record(many))
     visit(page)
 
     shown = len(names(page))

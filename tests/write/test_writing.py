@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from image_files import noise, pillow_frames, read, rgba
 from PIL import Image
 
-from quantize import OptionError, QuantizeError, quantize
+from quantize import QuantizeError, quantize
 from quantize.color.picture import Details
 from quantize.write import png
 from quantize.write.writing import default_format, encode, format_of_path, to_pil, with_binary_alpha
@@ -148,7 +148,7 @@ def test_alpha_is_never_dropped_silently(format):
 def test_the_format_follows_the_name_or_else_the_source():
     assert [format_of_path(name) for name in ("a.PNG", "b.x.tif")] == ["png", "tiff"]
     for name, cause in (("a.jpg", "JPEG cannot"), ("a.xyz", "a.xyz"), ("a", "end it with")):
-        with pytest.raises(OptionError, match=cause):
+        with pytest.raises(QuantizeError, match=cause):
             format_of_path(name)
     sources = [("gif", 1), ("webp", 1), ("webp", 2), ("tiff", 1), ("tiff", 2), (None, 2)]
     assert [default_format(*each) for each in sources] == [

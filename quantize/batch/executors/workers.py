@@ -43,8 +43,6 @@ class Placement:
     def __post_init__(self) -> None:
         if self.executor is not None and self.scheduler is not None:
             raise OptionError("executor and scheduler each say where to run; give one of them")
-        if self.scheduler == "":
-            raise OptionError("scheduler is empty; give an address such as tcp://host:8786")
 
     @contextmanager
     def open(self, tasks: list[Task], advice: str = RUN_AGAIN) -> Iterator[Workers]:

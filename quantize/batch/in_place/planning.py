@@ -11,7 +11,7 @@ from quantize.batch.planning.identity import Location, Locator
 from quantize.batch.planning.inputs import Plan, Task, is_file
 from quantize.batch.planning.safety import Protected
 from quantize.errors import OptionError
-from quantize.options import Options
+from quantize.settings import Settings
 from quantize.write.writing import FORMATS
 
 OTHER_FORMAT = "its result would be in another format"
@@ -23,15 +23,15 @@ CHANGED = "it changed during the run"
 
 
 def plan_replacements(
-    found: Iterable[Task | Outcome], options: Options, option_files: list[Protected]
+    found: Iterable[Task | Outcome], settings: Settings, option_files: list[Protected]
 ) -> Plan:
     """The plan in which each input is its own output, or is skipped."""
     locator = Locator()
     in_use = {locator.locate(locator.real_path(file.path)) for file in option_files}
     planned: set[Location] = set()
     # Unless other colors are asked for, nothing that fits scores better than the file itself.
-    asks_colors = any(it is not None for it in (options.k, options.palette, options.background))
-    good_size = 0 if asks_colors else options.max_bytes or 0
+    asks_colors = settings.has_given_cap or settings.palette or settings.read.background
+    good_size = 0 if asks_colors else settings.max_bytes or 0
 
     def plan(task: Task) -> Task:
         if not is_file(task.path):
@@ -41,7 +41,7 @@ def plan_replacements(
         format, place = task.source_format, locator.locate(locator.real_path(task.path))
         # The name must agree too: many a camera's raw file is a TIFF inside.
         is_plain = format is not None and task.path.suffix.lower() in FORMATS[format].extensions
-        if not format or not is_plain or options.format not in (None, format):
+        if not format or not is_plain or settings.format not in (None, format):
             raise Skip(OTHER_FORMAT)
         if task.folder and not task.path.parent.resolve().is_relative_to(task.folder.resolve()):
             raise Skip(LINKED)

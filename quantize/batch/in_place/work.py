@@ -26,7 +26,7 @@ from quantize.errors import BudgetMissed, QuantizeError
 from quantize.pipeline import run
 from quantize.read.resize.geometry import Geometry
 from quantize.read.stored import Loss, indexed_frame, loss_of
-from quantize.resolving import ResolvedOptions
+from quantize.settings import Settings
 from quantize.write import writing
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ LOSSES: dict[Loss, str] = {
 
 
 def encode_in_place(
-    options: ResolvedOptions,
+    settings: Settings,
     strip: bool,
     measure: bool,
     sizes: PreviewSizes | None,
@@ -56,23 +56,23 @@ def encode_in_place(
 ) -> Encoded:
     """As `encode`, but raises `Skip` if the file is to stay as it is."""
     start = time.perf_counter()
-    options = replace(options, format=task.format, jobs=threads)
+    settings = replace(settings, format=task.format, jobs=threads)
     assert isinstance(task.source, Path)
     data = read_unchanged(task.source, task.digest)
-    original = Version(data, Shown.in_file(data, options.max_pixels))
-    if loss := loss_of(data, options.max_pixels):
+    original = Version(data, Shown.in_file(data, settings.read.max_pixels))
+    if loss := loss_of(data, settings.read.max_pixels):
         raise Skip(LOSSES[loss])
-    first = _shrink(original, options, strip)
-    image = _settle(first, options, strip)
-    result = first.result or exact_result(original, options)
-    return encode_result(task, result, options, measure, sizes, start, image)
+    first = _shrink(original, settings, strip)
+    image = _settle(first, settings, strip)
+    result = first.result or exact_result(original, settings)
+    return encode_result(task, result, settings, measure, sizes, start, image)
 
 
-def _settle(version: Version, options: ResolvedOptions, strip: bool) -> bytes:
+def _settle(version: Version, settings: Settings, strip: bool) -> bytes:
     """The file that further runs would end at, which must show what this one shows."""
     while True:
         try:
-            following = _shrink(version, options, strip)
+            following = _shrink(version, settings, strip)
         except Skip:
             return version.data
         if not following.shown.plays_like(version.shown):
@@ -80,46 +80,49 @@ def _settle(version: Version, options: ResolvedOptions, strip: bool) -> bytes:
         version = following
 
 
-def _shrink(old: Version, options: ResolvedOptions, strip: bool) -> Version:
+def _shrink(old: Version, settings: Settings, strip: bool) -> Version:
     """A smaller file that has been decoded and checked. Raises `Skip` if there is none."""
-    if not (options.scaling and Geometry.of(options.scaling, *old.shown.size).shrinks):
-        options = replace(options, resize=None, fit=None)
-        indexed = indexed_frame(old.data, options.max_pixels)
-        if is_reduced(old.data, old.shown, indexed is not None, options):
+    scaling = settings.read.scaling
+    if not (scaling and Geometry.of(scaling, *old.shown.size).shrinks):
+        settings = replace(settings, read=settings.read._replace(scaling=None))
+        indexed = indexed_frame(old.data, settings.read.max_pixels)
+        if is_reduced(old.data, old.shown, indexed is not None, settings):
             # An outline needs its regions merged, so it cannot go with the same pixels.
-            best = old if options.outline else repack(old, indexed, options, strip)
-            if len(best.data) <= (options.max_bytes or len(best.data)):
+            best = old if settings.has_outline else repack(old, indexed, settings, strip)
+            if len(best.data) <= (settings.max_bytes or len(best.data)):
                 if best is old:
                     raise Skip(REDUCED)
                 return best
-    return _quantize(old, options, strip)
+    return _quantize(old, settings, strip)
 
 
-def _quantize(old: Version, options: ResolvedOptions, strip: bool) -> Version:
-    format, details = options.format, old.shown.details
+def _quantize(old: Version, settings: Settings, strip: bool) -> Version:
+    format, details = settings.format, old.shown.details
     assert format
 
     def finished(image: bytes) -> bytes:
-        image = gif.signed(image) if needs_signature(old.shown, options) else image
+        image = gif.signed(image) if needs_signature(old.shown, settings) else image
         return carry(old.data, image, format, strip)
 
     # What is carried over takes no more bytes in the result than in a picture of one pixel.
     dot = np.zeros((len(old.shown.frames) if format == "tiff" else 1, 1, 1), np.uint8)
     bare = writing.encode(dot, np.full((1, 4), 255, np.uint8), details, format)
     carried = len(finished(bare)) - len(bare)
-    if options.max_bytes and carried:
-        if carried >= options.max_bytes:
+    if settings.max_bytes and carried:
+        if carried >= settings.max_bytes:
             raise Skip("its text alone is over max-size; raise that, or add --strip")
-        options = replace(options, max_size=options.max_bytes - carried)
+        settings = replace(settings, max_bytes=settings.max_bytes - carried)
     try:
-        result = run(old.data, options)
+        result = run(old.data, settings)
     except BudgetMissed as error:
-        note = f" (kept text takes {carried:,} more bytes)" if options.max_bytes and carried else ""
+        note = (
+            f" (kept text takes {carried:,} more bytes)" if settings.max_bytes and carried else ""
+        )
         raise Skip(f"{error}{note}") from None
     image = finished(result.encode())
     if len(image) >= len(old.data):
         raise Skip(NOT_SMALLER)
-    new = Version.if_it_shows(image, Shown.in_result(result, details), options.max_pixels)
+    new = Version.if_it_shows(image, Shown.in_result(result, details), settings.read.max_pixels)
     if new is None:
         raise QuantizeError(
             "the new file did not decode to the result, so the original stays; report this bug"

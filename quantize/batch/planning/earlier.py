@@ -15,7 +15,7 @@ from quantize.palettes.palette import Palette
 from quantize.poster.layers import is_layer
 from quantize.poster.vector.markup import is_own_svg
 from quantize.read.reading import read_picture
-from quantize.resolving import ResolvedOptions
+from quantize.settings import Settings
 
 # A larger file is no swatch PNG, and is not decoded. One of 4096 random colors takes under half.
 MAX_SWATCH_BYTES = 200_000
@@ -36,12 +36,12 @@ def extras_in(swatches: Path | None, layers: Path | None = None) -> Callable[[Pa
     )
 
 
-def looks_quantized(path: Path, options: ResolvedOptions) -> bool:
+def looks_quantized(path: Path, settings: Settings) -> bool:
     """Whether the image has no more colors than an indexed file or this run's results."""
     if is_own_svg(path):
         return True
-    adds_clear = options.palette is not None
-    most_colors = max(MAX_INDEXED_COLORS, options.max_entries + adds_clear)
+    adds_clear = settings.palette is not None
+    most_colors = max(MAX_INDEXED_COLORS, settings.fit.max_entries + adds_clear)
     try:
         with path.open("rb") as file:
             head = file.read(_PNG_COLOR_TYPE_OFFSET + 1)
@@ -52,7 +52,7 @@ def looks_quantized(path: Path, options: ResolvedOptions) -> bool:
             is_indexed = head.startswith(_PNG_INDEXED, _PNG_COLOR_TYPE_OFFSET)
             if is_indexed or most_colors == MAX_INDEXED_COLORS:
                 return is_indexed
-        first_frame = read_picture(path, options.max_pixels).pixels[0]
+        first_frame = read_picture(path, settings.read.max_pixels).pixels[0]
     except (OSError, QuantizeError):
         return False
     return Image.fromarray(first_frame).getcolors(most_colors) is not None

@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -12,14 +12,12 @@ from quantize.batch.outcome import EXCLUDED, Outcome
 from quantize.batch.planning.identity import STREAM, FileId, id_of
 from quantize.choices import FormatName
 from quantize.errors import OptionError, QuantizeError
-from quantize.read.dispatch import reader_of
+from quantize.options.keywords import PathLike
 from quantize.read.opening import drained
 from quantize.read.reading import IMAGE_EXTENSIONS
 from quantize.read.source import OpenFile
-from quantize.resolving import ResolvedOptions, checked
-from quantize.write.writing import animation_problem, default_format
+from quantize.settings import Settings, check_settings, checked_reader
 
-PathLike = str | os.PathLike[str]
 # A path that is absolute, for workers elsewhere, or what a pipe gave.
 Contents = Path | bytes | OpenFile
 
@@ -70,15 +68,6 @@ def as_paths(inputs: PathLike | Iterable[PathLike], repeats: bool = False) -> li
     return paths
 
 
-def as_patterns(exclude: str | Iterable[str] | None) -> tuple[str, ...]:
-    """One glob or several as a tuple."""
-    given: Iterable[object] = [exclude] if isinstance(exclude, str | os.PathLike) else exclude or ()
-    patterns = tuple(str(it).replace(os.sep, "/").removeprefix("./") for it in given)
-    if "" in patterns:  # Usually an unset shell variable, which was meant to protect some files.
-        raise OptionError("a pattern to exclude is empty; give one such as 'vendor' or '*.9.png'")
-    return patterns
-
-
 def is_folder(path: Path) -> bool:
     # Unlike Path.is_dir, this does not raise for a forbidden or overlong path.
     return path != STREAM and os.path.isdir(path)  # noqa: PTH112
@@ -105,19 +94,14 @@ def task_for(
     folder: Path | None,
     source: Contents | list[Contents],
     size: int,
-    options: ResolvedOptions,
+    settings: Settings,
 ) -> Task:
     """Raises `OptionError` where the options cannot apply to this kind of input."""
-    with reader_of(source, options.read_settings) as reader:
+    with checked_reader(source, settings) as reader:
         header, geometry = reader.header, reader.geometry
-    if header.frames > 1 and (options.outline or options.format == "svg"):
-        traced = "an outline" if options.outline else "SVG"
-        raise OptionError(animation_problem(traced, header.frames))
-    format = options.format or default_format(
-        header.source_format, header.frames, header.is_footage
-    )
-    if header.is_footage or options.fps:
-        checked(replace(options, format=format))
+    format = settings.format_for(header)
+    if header.is_footage or settings.read.timing.fps:
+        check_settings(settings, format)
     sizes = [(header.width, header.height), *([geometry.source_size] if geometry else [])]
     pixels = max(width * height for width, height in sizes) * header.frames
     shrinks = geometry is not None and geometry.shrinks
@@ -135,20 +119,21 @@ class Scanner:
         recursive: bool,
         is_extra: Callable[[Path], bool],
         output_folders: Iterable[Path] = (),
-        exclude: Iterable[str] = (),
+        exclude: Iterable[PathLike] = (),
     ) -> None:
+        globs = (str(it).replace(os.sep, "/").removeprefix("./") for it in exclude)
         # In fnmatch, * also matches slashes. So "**/" differs only in that it may match nothing.
-        self._patterns = {form for it in exclude for form in (it, it.replace("**/", ""))}
+        self._patterns = {form for it in globs for form in (it, it.replace("**/", ""))}
         self._recursive, self._is_extra = recursive, is_extra
         self._output_folders = {
             id_of(path, path.stat()) for path in output_folders if is_folder(path)
         }
         self._left_out: set[Path] = set()  # The output folders that the scan skipped.
 
-    def find(self, paths: list[Path], options: ResolvedOptions) -> Iterator[Task | Outcome]:
+    def find(self, paths: list[Path], settings: Settings) -> Iterator[Task | Outcome]:
         """A task for each image under `paths`, or its failure."""
         for item, folder in self.files(paths):
-            yield item if isinstance(item, Outcome) else _open(item, folder, options)
+            yield item if isinstance(item, Outcome) else _open(item, folder, settings)
 
     def files(self, paths: list[Path]) -> Iterator[tuple[Path | Outcome, Path | None]]:
         """Each file under `paths` or a failure to find some, with the input folder it lies in."""
@@ -224,9 +209,9 @@ class Scanner:
                     yield from self._walk(path, root, entered)
 
 
-def _open(path: Path, folder: Path | None, options: ResolvedOptions) -> Task | Outcome:
+def _open(path: Path, folder: Path | None, settings: Settings) -> Task | Outcome:
     try:
-        return task_for(path, folder, *read_source(path), options)
+        return task_for(path, folder, *read_source(path), settings)
     except Exception as error:  # Whatever is wrong with one file, the others go on.
         if isinstance(error, OptionError) and folder is None:  # A named file is wrong usage.
             raise OptionError(f"{path}: {error}") from None

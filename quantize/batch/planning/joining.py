@@ -10,7 +10,7 @@ from quantize.batch.planning.inputs import Plan, Scanner, is_file, is_folder, re
 from quantize.errors import FrameError, OptionError, QuantizeError
 from quantize.read.dispatch import is_video
 from quantize.read.reading import probe
-from quantize.resolving import ResolvedOptions
+from quantize.settings import Settings
 from quantize.write.files import common_start
 
 NOT_A_STILL = "it is an animation, and only stills are joined"
@@ -22,9 +22,9 @@ def natural_key(path: Path) -> tuple[list[list[str | int]], Path]:
     return [[int(it) if n % 2 else it for n, it in enumerate(part)] for part in pieces], path
 
 
-def is_stills(paths: list[Path], options: ResolvedOptions) -> bool:
+def is_stills(paths: list[Path], settings: Settings) -> bool:
     """Whether there are stills to join. A lone video or animation needs no joining."""
-    return paths != [STREAM] and not (len(paths) == 1 and _is_animated(paths[0], options))
+    return paths != [STREAM] and not (len(paths) == 1 and _is_animated(paths[0], settings))
 
 
 def animation_name(paths: list[Path]) -> Path:
@@ -40,7 +40,7 @@ def animation_name(paths: list[Path]) -> Path:
 def joined(
     paths: list[Path],
     scanner: Scanner,
-    options: ResolvedOptions,
+    settings: Settings,
     output: Path,
     has_default_name: bool,
 ) -> Plan:
@@ -56,7 +56,7 @@ def joined(
         is_output = file_id(item) == file_id(output)
         # An animation that a scan found, or that has the output's default name, is most likely an
         # earlier result. Any other animation was named by mistake, and fails below.
-        if (folder or (is_output and has_default_name)) and _is_animated(item, options):
+        if (folder or (is_output and has_default_name)) and _is_animated(item, settings):
             plan.append(Outcome(item, skipped=EARLIER_OUTPUT if is_output else NOT_A_STILL))
         else:
             frames.append(item)
@@ -75,7 +75,7 @@ def joined(
         sources.append(source)
         size += length
     try:
-        task = task_for(name, None, sources, size, options)
+        task = task_for(name, None, sources, size, settings)
     except FrameError as error:
         return [Outcome(frames[error.number], error=error.problem)]
     except OptionError as error:
@@ -85,8 +85,10 @@ def joined(
     return [*plan, replace(task, frames=tuple(frames), output=output)]
 
 
-def _is_animated(path: Path, options: ResolvedOptions) -> bool:
+def _is_animated(path: Path, settings: Settings) -> bool:
     try:
-        return is_file(path) and (is_video(path) or probe(path, options.max_pixels).frames > 1)
+        return is_file(path) and (
+            is_video(path) or probe(path, settings.read.max_pixels).frames > 1
+        )
     except QuantizeError:  # It is reported when the frames are checked.
         return False

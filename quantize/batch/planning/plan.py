@@ -20,14 +20,13 @@ from quantize.batch.planning.inputs import (
     tasks_of,
 )
 from quantize.batch.planning.joining import animation_name, is_stills, joined
-from quantize.batch.planning.safety import Protected, Write, check_writes
-from quantize.batch.settings import Settings
+from quantize.batch.planning.safety import Protected, Write, check_writes, option_files
 from quantize.choices import FormatName
-from quantize.errors import OptionError
+from quantize.errors import OptionError, wrong_usage
 from quantize.options import Options
 from quantize.poster.vector.markup import is_own_svg
 from quantize.read.reading import IMAGE_EXTENSIONS
-from quantize.resolving import ResolvedOptions
+from quantize.settings import Settings
 from quantize.write.writing import default_format, format_of_path
 
 
@@ -36,11 +35,11 @@ def is_many(paths: list[Path], animate: bool) -> bool:
     return not animate and (len(paths) != 1 or is_folder(paths[0]))
 
 
-def output_format(paths: list[Path], settings: Settings, options: Options) -> FormatName | None:
+def output_format(paths: list[Path], options: Options) -> FormatName | None:
     """The format that every output must have, if the caller chose one."""
-    if settings.output == "-" and is_many(paths, settings.animate):
+    if options.output == "-" and is_many(paths, options.animate):
         raise OptionError("standard output takes one image; give one file, or an output folder")
-    file = _output_file(paths, settings)
+    file = _output_file(paths, options)
     return format_for(file, options.format) if file else options.format
 
 
@@ -48,21 +47,21 @@ def format_for(file: Path, given: FormatName | None) -> FormatName | None:
     """The format that the file's extension names, which must agree with a `given` one."""
     if not file.suffix:
         return given
-    format = format_of_path(file)
+    with wrong_usage():
+        format = format_of_path(file)
     if given not in (None, format):
         raise OptionError(f"format is {given}, but {file} is {format}; give one of them")
     return format
 
 
-def make_plan(
-    paths: list[Path], settings: Settings, options: ResolvedOptions, option_files: list[Protected]
-) -> Plan:
+def make_plan(paths: list[Path], options: Options, settings: Settings) -> Plan:
     """Each input with the names of its files. Raises `OptionError` if writing them is unsafe."""
-    tag = "quantized" if options.k in (None, "auto") else f"k{options.k}"
-    file = _output_file(paths, settings)
-    given = Path(settings.output) if settings.output else None
+    is_counted = settings.has_given_cap and not settings.fit.finds_count
+    tag = f"k{settings.fit.count}" if is_counted else "quantized"
+    file = _output_file(paths, options)
+    given = Path(options.output) if options.output else None
     folders = {path: given or _sibling(path, tag) for path in paths if is_folder(path)}
-    if settings.in_place or settings.animate:
+    if options.in_place or options.animate:
         folders.clear()
 
     def output_of(task: Task) -> Path:
@@ -74,65 +73,65 @@ def make_plan(
             return file or given / f"{stem}.{task.format}"
         return task.path.with_name(f"{stem}-{tag}.{task.format}")
 
-    swatches = settings.save_palette
-    if swatches and not settings.shared_palette and is_many(paths, settings.animate):
+    swatches = options.save_palette
+    if swatches and not options.shared_palette and is_many(paths, options.animate):
         swatches = _folder_for(swatches)
-    is_extra = extras_in(swatches, settings.layers)
-    scanner = Scanner(settings.recursive, is_extra, folders.values(), settings.exclude)
-    if settings.animate and is_stills(paths, options):
+    is_extra = extras_in(swatches, options.layers)
+    scanner = Scanner(options.recursive, is_extra, folders.values(), options.exclude)
+    if options.animate and is_stills(paths, settings):
         name = animation_name(paths)
-        format = options.format or default_format(None, 1, is_footage=True)
+        format = settings.format or default_format(None, 1, is_footage=True)
         default = name.with_name(f"{name.name}-{tag}.{format}")
         output = (file or given / f"{name.name}.{format}") if given else default
-        plan = joined(paths, scanner, options, output, has_default_name=given is None)
-    elif settings.in_place:
+        plan = joined(paths, scanner, settings, output, has_default_name=given is None)
+    elif options.in_place:
         from quantize.batch.in_place.planning import plan_replacements
 
-        plan = plan_replacements(scanner.find(paths, options), options, option_files)
+        plan = plan_replacements(scanner.find(paths, settings), settings, option_files(options))
     else:
-        found = scanner.find(paths, options)
+        found = scanner.find(paths, settings)
         plan = [replace(it, output=output_of(it)) if isinstance(it, Task) else it for it in found]
-        plan = list(_without_earlier_outputs(plan, settings, options))
-    if settings.layers or settings.save_palette or settings.outline:
-        plan = list(_with_extras(plan, settings, is_many(paths, settings.animate)))
+        plan = list(_without_earlier_outputs(plan, options, settings))
+    if options.layers or options.save_palette or options.outline_file:
+        plan = list(_with_extras(plan, options, is_many(paths, options.animate)))
     plan = list(_without_earlier_svgs(plan))
 
-    _refuse_obstacles(settings, [None if file else given, *folders.values(), settings.layers])
+    _refuse_obstacles(options, [None if file else given, *folders.values(), options.layers])
     protected = [
         Protected(path)
         for item in plan
         if isinstance(item, Task) or item.skipped not in (EARLIER_OUTPUT, SAME_FILE)
         for path in (isinstance(item, Task) and item.frames) or [input_of(item)]
     ]
-    if settings.force:  # An output folder inside an input folder may hold originals.
-        is_output = partial(looks_quantized, options=options)
+    if options.force:  # An output folder inside an input folder may hold originals.
+        is_output = partial(looks_quantized, settings=settings)
         role = "which does not look like an earlier output"
         protected += [Protected(path, role, is_output) for path in scanner.images_left_out()]
-    check_writes(list(_writes(plan, settings)), protected + option_files)
+    check_writes(list(_writes(plan, options)), protected + option_files(options))
     return plan
 
 
-def folders_written(plan: Plan, settings: Settings) -> set[Path]:
+def folders_written(plan: Plan, options: Options) -> set[Path]:
     """The folders in which an earlier run of this plan may have left a temporary file."""
     files = [
         write.path / "layer" if write.is_layers else write.path
-        for write in _writes(plan, settings)
+        for write in _writes(plan, options)
         if write.path != STREAM
     ]
     real_path = Locator().real_path
     return {Path(real_path(file)).parent for file in files}
 
 
-def _output_file(paths: list[Path], settings: Settings) -> Path | None:
+def _output_file(paths: list[Path], options: Options) -> Path | None:
     """The output, if it names a file and not a folder."""
-    if settings.output is None or settings.output.endswith(("/", os.sep)):
+    if options.output is None or options.output.endswith(("/", os.sep)):
         return None
-    path = Path(settings.output)
+    path = Path(options.output)
     if path == STREAM:
         return path
     if is_folder(path):
         return None
-    if not is_many(paths, settings.animate):
+    if not is_many(paths, options.animate):
         return path if path.suffix or path.exists() else None  # /dev/null has no extension.
     if path.suffix.lower() in (*IMAGE_EXTENSIONS, ".svg"):
         raise OptionError(f"{path} can hold only one image; give an output folder")
@@ -151,7 +150,7 @@ def _folder_for(file: Path) -> Path:
 
 
 def _without_earlier_outputs(
-    plan: Plan, settings: Settings, options: ResolvedOptions
+    plan: Plan, options: Options, settings: Settings
 ) -> Iterator[Task | Outcome]:
     """Skip what an earlier run made of another input, and drop a file that is named twice."""
     locate = Locator().locate
@@ -163,11 +162,13 @@ def _without_earlier_outputs(
             outputs[output] = task.output
 
     def is_earlier_output(task: Task, output: Path) -> bool:
-        has_default_name = settings.output is None  # Such as a-k8.png, which few originals have.
-        if settings.force:  # It will be replaced, so its name and its contents must both agree.
+        has_default_name = options.output is None  # Such as a-k8.png, which few originals have.
+        if options.force:  # It will be replaced, so its name and its contents must both agree.
             named_alike = os.path.abspath(task.path) == os.path.abspath(output)  # noqa: PTH100
-            return has_default_name and named_alike and looks_quantized(task.path, options)
-        return has_default_name or (task.folder is not None and looks_quantized(task.path, options))
+            return has_default_name and named_alike and looks_quantized(task.path, settings)
+        return has_default_name or (
+            task.folder is not None and looks_quantized(task.path, settings)
+        )
 
     seen = set()
     for item in plan:
@@ -187,7 +188,7 @@ def _without_earlier_svgs(plan: Plan) -> Iterator[Task | Outcome]:
         yield Outcome(input_of(item), skipped=EARLIER_OUTPUT) if is_earlier else item
 
 
-def _with_extras(plan: Plan, settings: Settings, many: bool) -> Iterator[Task | Outcome]:
+def _with_extras(plan: Plan, options: Options, many: bool) -> Iterator[Task | Outcome]:
     names = _unique_names(tasks_of(plan)) if many else {}
 
     def own_file(given: Path | None, task: Task) -> Path | None:
@@ -199,9 +200,9 @@ def _with_extras(plan: Plan, settings: Settings, many: bool) -> Iterator[Task | 
             continue
         yield replace(
             item,
-            palette_file=None if settings.shared_palette else own_file(settings.save_palette, item),
-            outline_file=own_file(settings.outline, item),
-            layers_folder=settings.layers and settings.layers / names.get(item.path, ""),
+            palette_file=None if options.shared_palette else own_file(options.save_palette, item),
+            outline_file=own_file(options.outline_file, item),
+            layers_folder=options.layers and options.layers / names.get(item.path, ""),
         )
 
 
@@ -219,11 +220,11 @@ def _unique_names(tasks: list[Task]) -> dict[Path, Path]:
     }
 
 
-def _writes(plan: Plan, settings: Settings) -> Iterator[Write]:
-    if settings.report:
-        yield Write(settings.report, "the report")
-    if settings.shared_palette and settings.save_palette:
-        yield Write(settings.save_palette, "the palette")
+def _writes(plan: Plan, options: Options) -> Iterator[Write]:
+    if options.report:
+        yield Write(options.report, "the report")
+    if options.shared_palette and options.save_palette:
+        yield Write(options.save_palette, "the palette")
     for task in tasks_of(plan):
         if task.frames:
             yield Write(task.output, "the animation")
@@ -237,10 +238,10 @@ def _writes(plan: Plan, settings: Settings) -> Iterator[Write]:
             yield Write(task.layers_folder, f"the layers of {task.path}", is_layers=True)
 
 
-def _refuse_obstacles(settings: Settings, folders: list[Path | None]) -> None:
+def _refuse_obstacles(options: Options, folders: list[Path | None]) -> None:
     """Refuse a file where a folder must be, or the reverse, which would fail after all the work."""
     for folder in folders:
         if folder and is_file(folder):
             raise OptionError(f"{folder} is a file, where a folder is needed; give another output")
-    if settings.report and is_folder(settings.report):
-        raise OptionError(f"{settings.report} is a folder; give the report another name")
+    if options.report and is_folder(options.report):
+        raise OptionError(f"{options.report} is a folder; give the report another name")

@@ -10,10 +10,20 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from quantize.batch.planning.identity import STREAM, FileId, Location, Locator, file_id, stream_id
-from quantize.errors import OptionError
+from quantize.batch.planning.identity import (
+    STREAM,
+    FileId,
+    Location,
+    Locator,
+    file_id,
+    is_standard_output,
+    stream_id,
+)
+from quantize.errors import OptionError, wrong_usage
 from quantize.options import Options
+from quantize.palettes.palette import Palette
 from quantize.poster.layers import is_layer_name, named_like_layers
+from quantize.settings import Settings
 
 INPUT = "an input"
 
@@ -36,7 +46,7 @@ class Write(NamedTuple):
 
 
 def option_files(options: Options) -> list[Protected]:
-    """The files that hold the mask and the palettes. `options` are as given, not yet resolved."""
+    """The files that hold the mask and the palettes."""
     files = []
     roles = {
         "the mask": options.mask,
@@ -50,6 +60,26 @@ def option_files(options: Options) -> list[Protected]:
                 files.append(Protected(Path(name), role))
                 break
     return files
+
+
+def refuse_standard_output(option: str, path: Path | None) -> None:
+    """Only an image can go there. Anything else would mix with the printed results."""
+    if path and is_standard_output(path):
+        raise OptionError(
+            f"{option} needs the name of a file or folder, not standard output ({path})"
+        )
+
+
+def check_palette_file(path: Path, settings: Settings) -> None:
+    """Refuse a palette file of no known format, or one that cannot hold the given colors."""
+    from quantize.palettes.files import format_of
+
+    fit, inks = settings.fit, settings.recoloring.inks
+    certain = inks.rgba if inks else fit.offered if fit.takes_all_offered else fit.kept
+    with wrong_usage(path):
+        format_of(path.suffix)
+        if certain is not None and len(certain):
+            Palette(certain).encode(path.suffix)
 
 
 def check_writes(writes: list[Write], protected: Iterable[Protected]) -> None:

@@ -13,19 +13,15 @@ from numpy.typing import NDArray
 
 from quantize.color.pixels import Indices
 from quantize.color.regions import Regions, find_regions
-from quantize.errors import OptionError
 from quantize.jit import Floats2
 from quantize.mapping.mapped import Mapped
 from quantize.mapping.nearest import unused_entries
 from quantize.poster.despeckle import despeckle, merge_distances
 from quantize.poster.outline.page import lay_out, min_room
-from quantize.write.writing import animation_problem
 
 
 def merge_narrow_regions(mapped: Mapped) -> Mapped:
-    frames, height, width = mapped.indices.shape
-    if frames > 1:
-        raise OptionError(animation_problem("an outline", frames))
+    _, height, width = mapped.indices.shape
     colors, distances = mapped.palette.colors, merge_distances(mapped.palette)
     is_clear = colors[:, 3] == 0
     used = np.count_nonzero(~unused_entries(mapped.indices, len(colors)) & ~is_clear)

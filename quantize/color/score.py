@@ -282,9 +282,9 @@ def _sum_maps(
             change = (lanes.absolute(lanes.load(second, y, x) - other) - edge) / (1.0 + edge)
 
             inside = (lanes.numbers() + x > left - 1) & (lanes.numbers() + x < right)
-            error = lanes.where(inside, max(1.0 - similarity, 0.0), 0.0)
-            gain = lanes.where(inside, max(change, 0.0), 0.0)
-            loss = lanes.where(inside, max(0.0 - change, 0.0), 0.0)
+            error = lanes.where(inside, lanes.maximum(1.0 - similarity, 0.0), 0.0)
+            gain = lanes.where(inside, lanes.maximum(change, 0.0), 0.0)
+            loss = lanes.where(inside, lanes.maximum(0.0 - change, 0.0), 0.0)
             unlike, gained, lost = unlike + error, gained + gain, lost + loss
             unlike_4 += (error * error) * (error * error)
             gained_4 += (gain * gain) * (gain * gain)

@@ -179,7 +179,8 @@ def whitened(space: Space, colors: Colors, weights: NDArray[Any]) -> Space:
 
 @inline
 def mix(constants: Floats2, row: int, x: Lanes, y: Lanes, z: Lanes) -> Lanes:
-    return x * constants[row, 0] + y * constants[row, 1] + z * constants[row, 2]
+    mixed: Lanes = x * constants[row, 0] + y * constants[row, 1] + z * constants[row, 2]
+    return mixed
 
 
 @inline
@@ -198,7 +199,7 @@ def cube_root_slope(light: Lanes) -> Lanes:
 @inline
 def cube_root(light: Lanes, knee: float) -> Lanes:
     """The cube root, continued as a straight line below `knee`."""
-    above = max(light, knee)
+    above = lanes.maximum(light, knee)
     inverse = _rough_inverse_cube_root(above)
     for _ in range(2):  # Halley-like steps, each of which triples the right digits.
         miss = 1.0 - (above * inverse) * (inverse * inverse)

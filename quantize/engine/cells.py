@@ -14,7 +14,7 @@ from quantize.engine.nearest import (
     LOW,
     MIDDLE,
     Search,
-    compare,
+    compare_narrow,
     list_bits,
     pivot_of,
     survivors_of,
@@ -55,6 +55,16 @@ class Cells(NamedTuple):
     is_listed: Longs1
 
 
+# For a kernel that takes cells, where there are too few centers to use them.
+NO_CELLS = Cells(
+    np.empty(0, np.float32),
+    0.0,
+    np.empty(0, np.int32),
+    np.empty(0, np.int32),
+    np.empty(0, np.int64),
+)
+
+
 def cells_around(centers: Floats2, points: int) -> Cells:
     """For that many points in all."""
     low, extents = centers.min(axis=0), np.ptp(centers, axis=0).astype(np.float64)
@@ -78,7 +88,7 @@ def nearest_in_cells(
     for axis in range(values.shape[1]):
         steps = (lanes.load(values, block, axis) - cells.corner[axis]) * (1 / cells.side)
         last = cells.counts[axis] - 1
-        numbers = numbers * (last + 1) + lanes.truncate(min(max(steps, 0.0), last))
+        numbers = numbers * (last + 1) + lanes.truncate(lanes.clip(steps, 0.0, last))
     lanes.store(numbers, scratch)
     for lane in range(LANES):
         if not lanes.observe(cells.is_listed, scratch[lane]):
@@ -95,7 +105,7 @@ def nearest_in_cells(
             word = lanes.first_bit(filled)
             filled &= filled - 1
             count = list_bits(scratch[LANES + word] & WORD_MASK, first + word, search, count)
-    return compare(values, block, search, count)[0]
+    return compare_narrow(values, block, search, count)[0]
 
 
 @inline

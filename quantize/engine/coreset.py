@@ -89,7 +89,8 @@ def _draw(
     for block in range(start, stop):
         label, distance, _ = compare(values, block, search, search.centers.shape[0])
         weight = block_weights(weights, count, block)
-        chance = min(weight * distance * per_cost + weight * lanes.gather(label, per_weight), 1.0)
+        chance = weight * distance * per_cost + weight * lanes.gather(label, per_weight)
+        chance = lanes.minimum(chance, 1.0)
         due += chance
         is_due = (lanes.full(1.0) <= due) & (chance > 0.0)
         due = lanes.where(is_due, due - 1.0, due)

@@ -160,7 +160,7 @@ def _bound(values: Blocks, box: Floats2, start: int, stop: int) -> None:
         for block in range(start, stop):
             coordinates = lanes.load(values, block, axis)
             low, high = min(coordinates, low), max(coordinates, high)
-        box[0, axis], box[1, axis] = lanes.lowest(low), -lanes.lowest(0.0 - high)
+        box[0, axis], box[1, axis] = lanes.lowest(low), lanes.highest(high)
 
 
 @kernel

@@ -235,8 +235,7 @@ def _farthest(values: Blocks, count: int, labels: Ints1, centers: Floats2, clust
             distance = lanes.where(members, squared_distances(values, block, centers, cluster), -1)
             farthest = lanes.where(longest <= distance, numbers, farthest)
             longest = max(distance, longest)
-    is_longest = longest == -lanes.lowest(0.0 - longest)
-    return int(-lanes.lowest(lanes.where(is_longest, 0 - farthest, 1)))
+    return int(lanes.highest(lanes.where(longest == lanes.highest(longest), farthest, -1)))
 
 
 @kernel

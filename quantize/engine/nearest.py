@@ -32,6 +32,9 @@ PASS_GRAIN = 6_000_000
 # The rows of a search's `box`.
 LOW, HIGH, MIDDLE = 0, 1, 2
 
+# The nearest center, its squared distance, and the runner-up's. What goes unused costs nothing.
+Ranking = tuple[Lanes, Lanes, Lanes]
+
 
 class Search(NamedTuple):
     """The centers, and the scratch space of one thread's search among them."""
@@ -99,18 +102,13 @@ def blocks_per_pass(count: int, dimensions: int) -> int:
 
 
 @inline
-def compare(values: Blocks, block: int, search: Search, count: int) -> tuple[Lanes, Lanes, Lanes]:
-    """For one block: the nearest of the first `count` candidates, and two squared distances.
+def compare(values: Blocks, block: int, search: Search, count: int) -> Ranking:
+    """Search the first `count` candidates for one block."""
+    if values.shape[1] <= REGISTER_DIMENSIONS:
+        return compare_narrow(values, block, search, count)
 
-    The second is the runner-up's, and is compiled only into a kernel that uses it.
-    """
     centers, candidates = search.centers, search.candidates
     found = lanes.full(0), lanes.full(np.inf), lanes.full(np.inf)
-    if values.shape[1] <= REGISTER_DIMENSIONS:
-        for center in candidates[:count]:
-            found = _ranked(found, center, squared_distances(values, block, centers, center))
-        return found
-
     # Four centers at a time share each load of the points. Repeats fill up the last four.
     candidates[count] = candidates[count + 1] = candidates[count + 2] = candidates[0]
     for slot in range(0, count, 4):
@@ -131,9 +129,16 @@ def compare(values: Blocks, block: int, search: Search, count: int) -> tuple[Lan
 
 
 @inline
-def _ranked(
-    found: tuple[Lanes, Lanes, Lanes], center: int, distance: Lanes
-) -> tuple[Lanes, Lanes, Lanes]:
+def compare_narrow(values: Blocks, block: int, search: Search, count: int) -> Ranking:
+    """`compare` for few dimensions. A kernel that has no others compiles sooner with this."""
+    found = lanes.full(0), lanes.full(np.inf), lanes.full(np.inf)
+    for center in search.candidates[:count]:
+        found = _ranked(found, center, squared_distances(values, block, search.centers, center))
+    return found
+
+
+@inline
+def _ranked(found: Ranking, center: int, distance: Lanes) -> Ranking:
     label, best, second = found
     label = lanes.where(distance < best, center, label)
     return label, min(distance, best), min(max(distance, best), second)
@@ -175,7 +180,7 @@ def survivors_of(search: Search, group: int, pivot: int) -> int:
         own += (corner - center) * (corner - center)
         pivots += (corner - rival) * (corner - rival)
     real = lanes.numbers() + group * LANES < centers.shape[0]
-    return int(lanes.bits((own <= pivots * ROUNDING_MARGIN) & real))
+    return lanes.bits((own <= pivots * ROUNDING_MARGIN) & real)
 
 
 @inline
@@ -219,7 +224,7 @@ def _assign_pruned(
     for block in range(start, start + pivots.shape[0]):
         for axis in range(values.shape[1]):
             coordinates = lanes.load(values, block, axis)
-            low, high = lanes.lowest(coordinates), -lanes.lowest(0.0 - coordinates)
+            low, high = lanes.lowest(coordinates), lanes.highest(coordinates)
             box[LOW, axis], box[HIGH, axis], box[MIDDLE, axis] = low, high, (low + high) * 0.5
         if pivots[block - start] < 0:
             pivots[block - start] = pivot_of(search)

@@ -62,7 +62,7 @@ def _seed(
         for axis in range(dimensions):
             coordinates = lanes.load(values, block, axis)
             summary.lows[block // LANES, axis, block % LANES] = lanes.lowest(coordinates)
-            summary.highs[block // LANES, axis, block % LANES] = -lanes.lowest(0.0 - coordinates)
+            summary.highs[block // LANES, axis, block % LANES] = lanes.highest(coordinates)
 
     for center in range(centers.shape[0]):
         lowest_change, winner = np.inf, 0
@@ -115,9 +115,8 @@ def _add(
         gaps = lanes.full(0.0)
         for axis in range(values.shape[1]):
             below = lanes.load(summary.lows, group, axis) - centers[center, axis]
-            gap = max(
-                max(below, centers[center, axis] - lanes.load(summary.highs, group, axis)), 0.0
-            )
+            above = centers[center, axis] - lanes.load(summary.highs, group, axis)
+            gap = lanes.maximum(max(below, above), 0.0)
             gaps += gap * gap
         near = lanes.bits(gaps < lanes.load(summary.reaches, group * LANES))
         while near:
@@ -130,5 +129,5 @@ def _add(
             if records:
                 lanes.store(new, distances, block * LANES)
                 summary.costs[block] = lanes.total(new * weight)
-                summary.reaches[block] = -lanes.lowest(0.0 - new)
-    return float(lanes.total(change))
+                summary.reaches[block] = lanes.highest(new)
+    return lanes.total(change)

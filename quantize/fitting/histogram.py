@@ -217,7 +217,7 @@ def _weigh(
         own = lanes.gather(position, packed)
         near, far, isolation = lanes.full(0.0), lanes.full(0.0), lanes.full(np.inf)
         for neighbor in range(offsets.shape[0]):
-            place = min(max(position + offsets[neighbor], 0), packed.shape[0] - 1)
+            place = lanes.clip(position + offsets[neighbor], 0, packed.shape[0] - 1)
             difference = contrast(own, lanes.gather(place, packed))
             if neighbor < TOUCHING:
                 near += difference * (1 / TOUCHING)
@@ -227,10 +227,11 @@ def _weigh(
         # The fourth root of the near term, times the eighth root of the far one.
         far_term = lanes.sqrt(1.0 + far * (1 / FAR_MASKING))
         masking = lanes.sqrt(lanes.sqrt((1.0 + near * (1 / NEAR_MASKING)) * far_term))
-        coherence = max(1.0 / (1.0 + isolation * isolation), MIN_STRAY_WEIGHT)
+        coherence = lanes.maximum(1.0 / (1.0 + isolation * isolation), MIN_STRAY_WEIGHT)
         lanes.store(own, colors, first)
         lanes.store(weight, weights, PIXELS, first)
-        lanes.store(weight * coherence / min(masking, MAX_MASKING), weights, SALIENCE, first)
+        masking = lanes.minimum(masking, MAX_MASKING)
+        lanes.store(weight * coherence / masking, weights, SALIENCE, first)
         lanes.store(lanes.where(near + far == 0.0, weight, 0.0), weights, FLAT, first)
         lanes.store(lanes.where(near < SMOOTH_CONTRAST, weight, 0.0), weights, SMOOTH, first)
 

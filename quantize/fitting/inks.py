@@ -165,9 +165,9 @@ def _segment_distances(points: Blocks, segments: Floats3, distances: Floats1) ->
                 along += offset * span
                 squared += offset * offset
                 length += span * span
-            share = min(max(along * (1 / length), 0.0), 1.0)
+            share = lanes.clip(along * (1 / length), 0.0, 1.0)
             least = min(squared - share * (2.0 * along - share * length), least)
-        lanes.store(lanes.sqrt(max(least, 0.0)), distances, block * LANES)
+        lanes.store(lanes.sqrt(lanes.maximum(least, 0.0)), distances, block * LANES)
 
 
 @inline
@@ -176,7 +176,7 @@ def _mass_within(cells: Blocks, weights: Floats1, rows: Floats2, row: int, radiu
     for block in range(cells.shape[0]):
         is_near = squared_distances(cells, block, rows, row) <= radius * radius
         mass += lanes.where(is_near, lanes.load(weights, block * LANES), 0.0)
-    return lanes.total(mass)  # type: ignore[no-any-return]
+    return lanes.total(mass)
 
 
 @kernel
@@ -199,10 +199,10 @@ def _find_peaks(
             mass = lanes.load(unclaimed, block * LANES)
             places = lanes.where(mass > best, lanes.numbers() + block * LANES, places)
             best = max(mass, best)
-        densest = -lanes.lowest(0.0 - best)
+        densest = lanes.highest(best)
         if densest == 0:
             return
-        cell = lanes.lowest(lanes.where(best == densest, places, blocks * LANES))
+        cell = int(lanes.lowest(lanes.where(best == densest, places, blocks * LANES)))
         for axis in range(dimensions):
             colors[candidate, axis] = cells[cell // LANES, axis, cell % LANES]
 

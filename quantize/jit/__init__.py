@@ -13,7 +13,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Annotated, Any, Generic, ParamSpec, TypeVar, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Generic, ParamSpec, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,13 +37,17 @@ Doubles2 = Annotated[NDArray[np.float64], np.float64, 2]
 LANES = 32
 # The side of the squares that `lanes.transpose` copies: what AVX-512 holds in registers.
 SQUARE = 16
-Lanes = Any
 # Points, as (blocks, dimensions, LANES). All such arrays in one call have the same dimensions.
 Blocks = Annotated[NDArray[np.float32], np.float32, 3, "blocks"]
 # Colors have three or four, and get code of their own, with the loops over axes unrolled.
 UNROLLED_DIMENSIONS = (3, 4)
-# Inside a kernel this name is the module `simd`, which cannot be imported without Numba.
-lanes: Any = None
+
+if TYPE_CHECKING:
+    from quantize.jit import lanes as lanes
+    from quantize.jit.lanes import Lanes as Lanes
+    from quantize.jit.lanes import Mask as Mask
+else:  # Inside a kernel, `lanes` is the module `simd`, which cannot be imported without Numba.
+    lanes, Lanes, Mask = None, object, object
 
 CHECKS_BOUNDS = os.environ.get("NUMBA_BOUNDSCHECK") == "1"
 # Called before each compilation, so that an interface can explain the wait.
@@ -89,7 +93,7 @@ class Kernel(Generic[Parameters, Returned]):
     """A function that runs as machine code. Arguments are positional."""
 
     def __init__(self, function: Callable[Parameters, Returned]) -> None:
-        self._function, self._builds = function, dict[int, Any]()
+        self._function, self._builds = function, dict[int, Callable[..., Returned]]()
         kinds = [get_args(kind) for kind in flat_kinds(function.__annotations__)]
         self._has_tuples = any(hasattr(it, "_fields") for it in function.__annotations__.values())
         self._arrays = [(at, np.dtype(kind[1]), kind[2]) for at, kind in enumerate(kinds) if kind]
@@ -113,7 +117,7 @@ class Kernel(Generic[Parameters, Returned]):
         if variant not in self._builds:
             with _building:
                 self._builds[variant] = self._builds.get(variant) or _build(self._function, variant)
-        return self._builds[variant]  # type: ignore[no-any-return]
+        return self._builds[variant]
 
 
 kernel = Kernel

@@ -1,17 +1,21 @@
 """From a Python function to an object file that needs nothing of Numba to run."""
 
 import ast
+import gc
 import inspect
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
+from itertools import accumulate
 from types import FunctionType
 from typing import Any, get_args
 
 import numba
 from llvmlite import binding, ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from quantize.errors import QuantizeError
@@ -20,10 +24,10 @@ from quantize.jit import LANES, flat_kinds, simd, store
 if numba.config.DISABLE_JIT:
     raise QuantizeError("kernels cannot be compiled under NUMBA_DISABLE_JIT; unset it for one run")
 
-# Division by zero gives infinity, so no kernel has a path that raises.
-FLAGS = {"error_model": "numpy"}
+# Division by zero gives infinity, so no kernel has a path that raises. Without Numba's runtime,
+# there are no reference counts to compile, and a kernel that allocates is refused.
+FLAGS = {"error_model": "numpy", "_nrt": False}
 SCALARS = {int: types.int64, float: types.float64, None: types.void}
-ALLOCATION = re.compile(r"call .*@NRT_(?:MemInfo_(?:alloc|new)|Allocate)")
 # Numba's and Python's runtime is left out of the object file. Only error paths still name it, and
 # no kernel takes those, so each of its functions becomes a trap.
 RUNTIME_DECLARATION = re.compile(r"^declare (.*@(?:numba_|NRT_|_?Py)\w+\(.*\)).*$", re.MULTILINE)
@@ -33,7 +37,13 @@ TRAP = r"define internal \1 { store volatile i8 0, ptr null unreachable }"
 @cache
 def to_numba(function: Callable[..., Any]) -> Any:
     copy = FunctionType(function.__code__, _scope(function), function.__name__)
-    return numba.njit(inline="always", nogil=True, **FLAGS)(copy)
+    copy.__dict__.update(function.__dict__)
+    return numba.njit(inline=_is_in_kernel, nogil=True, **FLAGS)(copy)
+
+
+def _is_in_kernel(call: Any, caller: Any, callee: Any) -> bool:
+    """Inline helpers from the kernel down. From the bottom up, every level would copy them."""
+    return not hasattr(caller.func_id.func, "inline")
 
 
 def _scope(function: Callable[..., Any]) -> dict[str, Any]:
@@ -50,7 +60,7 @@ def _taking_array_objects(function: Callable[..., Any], dimensions: int) -> Any:
 
     A wrapper would do the same, but Numba takes half as long again to inline into one.
     """
-    scope = _scope(function) | {"carray": numba.carray}
+    scope = _scope(function)
     tree: Any = ast.parse(textwrap.dedent(inspect.getsource(function)))
     definition = tree.body[0]
     definition.decorator_list = []
@@ -69,7 +79,7 @@ def _taking_array_objects(function: Callable[..., Any], dimensions: int) -> Any:
             return name
         known = (0, dimensions, LANES) if "blocks" in array else (0,) * array[2]
         scope[f"open_{name}"] = _array_opener(array[1], known)
-        return f"carray(*open_{name}({name}))"
+        return f"open_{name}({name})"
 
     kinds = function.__annotations__
     lines = [f"{it.arg} = {rebuilt(kinds[it.arg])}" for it in definition.args.args]
@@ -84,14 +94,10 @@ def to_object_code(function: Callable[..., Any], name: str, dimensions: int) -> 
     *parameters, returned = (
         SCALARS.get(kind, types.voidptr) for kind in flat_kinds(function.__annotations__)
     )
-    compiled = numba.cfunc(returned(*parameters), **FLAGS)(
-        _taking_array_objects(function, dimensions)
-    )
-
-    assembly = compiled.inspect_llvm()
-    if ALLOCATION.search(assembly):
-        raise TypeError(f"the kernel {function.__name__} allocates; pass it the buffer instead")
-    module = binding.parse_assembly(RUNTIME_DECLARATION.sub(TRAP, assembly))
+    with _without_garbage_collection():
+        compile_as_c = numba.cfunc(returned(*parameters), **FLAGS)
+        compiled = compile_as_c(_taking_array_objects(function, dimensions))
+    module = binding.parse_assembly(RUNTIME_DECLARATION.sub(TRAP, compiled.inspect_llvm()))
     for symbol in [*module.functions, *module.global_variables]:
         if symbol.name == compiled.native_name:
             symbol.name = name
@@ -105,6 +111,18 @@ def to_object_code(function: Callable[..., Any], name: str, dimensions: int) -> 
     return bytes(machine.emit_object(module))
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Numba makes millions of objects, and searching them for cycles takes a sixth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 @cache
 def _array_opener(dtype: Any, known: tuple[int, ...]) -> Any:
     """Reads an array object's data and shape, as PyArray_DATA and PyArray_DIMS of NumPy's C API.
@@ -112,20 +130,22 @@ def _array_opener(dtype: Any, known: tuple[int, ...]) -> Any:
     Asking for them from Python would take longer than many kernels run. A length in `known`
     that is not 0 is compiled in.
     """
-    opened = types.Tuple(
-        [types.CPointer(numba.from_dtype(dtype)), types.UniTuple(types.intp, len(known))]
-    )
+    opened = types.Array(numba.from_dtype(dtype), len(known), "C")
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data_type, shape_type = (context.get_value_type(part) for part in opened)
+        array = context.make_array(opened)(context, builder)
         header = ir.ArrayType(ir.IntType(8), object.__basicsize__)
-        layout = ir.LiteralStructType([header, data_type, ir.IntType(32), shape_type.as_pointer()])
+        lengths = array.shape.type.as_pointer()
+        layout = ir.LiteralStructType([header, array.data.type, simd.INT32, lengths])
         fields = builder.load(builder.bitcast(arguments[0], layout.as_pointer()))
-        data, shape = builder.extract_value(fields, 1), builder.extract_value(fields, 3)
-        lengths = builder.load(shape)
-        for axis, length in enumerate(known):
-            if length:
-                lengths = builder.insert_value(lengths, lengths.type.element(length), axis)
-        return context.make_tuple(builder, opened, [data, lengths])
+        found = cgutils.unpack_tuple(builder, builder.load(builder.extract_value(fields, 3)))
+        shape = [simd.INT64(own) if own else it for own, it in zip(known, found, strict=True)]
+        size = simd.INT64(dtype().itemsize)
+        strides = list(accumulate(shape[:0:-1], builder.mul, initial=size))[::-1]
+        data = builder.extract_value(fields, 1)
+        context.populate_array(
+            array, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None
+        )
+        return array._getvalue()
 
     return intrinsic(lambda typing, array: (opened(array), emit))

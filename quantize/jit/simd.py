@@ -1,7 +1,8 @@
 """Vectors of LANES 32-bit numbers, which kernels know as `lanes`.
 
 A loop written on these is SIMD code on every CPU, where an auto-vectorizer may or may not see
-the chance. Operators work lane by lane, and a scalar operand stands for all lanes.
+the chance. Operators work lane by lane, and a scalar operand stands for all lanes. `lanes.pyi` has
+the types of the operations.
 """
 
 import operator
@@ -38,26 +39,27 @@ class Call:
     """One use of an operation: its arguments, and the means to emit its code."""
 
     def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
-        self.context, self.builder, self.types, self.values = (
-            context,
-            builder,
-            signature.args,
-            values,
-        )
+        self.context, self.builder = context, builder
+        self.types, self.values = signature.args, values
 
-    def scalar(self, position: int, kind: Any) -> Any:
-        return self.context.cast(self.builder, self.values[position], self.types[position], kind)
+    def converted(self, position: int, kind: Any) -> Any:
+        """The argument at `position`, as a scalar or a vector of that kind."""
+        value, own = self.values[position], self.types[position]
+        if not isinstance(kind, Vector):
+            return self.context.cast(self.builder, value, own, kind)
+        if own == kind:
+            return value
+        if own == INTS:
+            return self.builder.sitofp(value, kind.native)
+        return self.repeat(self.converted(position, kind.element))
 
-    def vector(self, position: int, kind: Vector) -> Any:
-        if self.types[position] == kind:
-            return self.values[position]
-        if self.types[position] == INTS:
-            return self.builder.sitofp(self.values[position], kind.native)
-        return self.repeat(self.scalar(position, kind.element))
+    def compared(self, kind: Any, comparison: str, first: Any, second: Any) -> Any:
+        compare = self.builder.fcmp_ordered if _common(kind) == FLOATS else self.builder.icmp_signed
+        return compare(comparison, first, second)
 
     def operands(self, start: int = 0) -> tuple[Vector, list[Any]]:
         kind = _common(*self.types[start:])
-        return kind, [self.vector(position, kind) for position in range(start, len(self.types))]
+        return kind, [self.converted(position, kind) for position in range(start, len(self.types))]
 
     def repeat(self, value: Any) -> Any:
         blank = ir.VectorType(value.type, LANES)(ir.Undefined)
@@ -72,7 +74,7 @@ class Call:
         context, builder, kind = self.context, self.builder, self.types[position]
         array = context.make_array(kind)(context, builder, self.values[position])
         places = range(position + 1, min(position + 1 + kind.ndim, len(self.types)))
-        index = [self.scalar(later, types.int64) for later in places]
+        index = [self.converted(later, types.int64) for later in places]
         index += [INT64(0)] * (kind.ndim - len(index))
         index[0] = builder.add(index[0], INT64(down))
         last = [*index[:-1], builder.add(index[-1], INT64(reach - 1))]
@@ -86,11 +88,10 @@ class Call:
         builder, kind = self.builder, self.types[position]
         shape = self.context.make_array(kind)(self.context, builder, self.values[position]).shape
         length = builder.extract_value(shape, kind.ndim - 1)
-        left = builder.sub(length, self.scalar(position + kind.ndim, types.int64))
+        left = builder.sub(length, self.converted(position + kind.ndim, types.int64))
         numbers, limit = INTS.native(list(range(LANES))), self.repeat(builder.trunc(left, INT32))
-        return builder.icmp_signed(">=", left, INT64(LANES)), builder.icmp_signed(
-            "<", numbers, limit
-        )
+        fits = builder.icmp_signed(">=", left, INT64(LANES))
+        return fits, builder.icmp_signed("<", numbers, limit)
 
     def llvm(self, name: str, returned: Any, *values: Any, fast: bool = False) -> Any:
         signature = ir.FunctionType(returned, [value.type for value in values])
@@ -102,6 +103,10 @@ def _common(*kinds: Any) -> Vector:
     if any(kind == FLOATS or isinstance(kind, types.Float) for kind in kinds):
         return FLOATS
     return MASK if MASK in kinds else INTS
+
+
+def _nothing(*kinds: Any) -> Any:
+    return types.none
 
 
 def _held(array: Any) -> Vector:
@@ -131,11 +136,10 @@ def load(call: Call) -> Any:
     return call.builder.load(call.address(0), align=4)
 
 
-@_operation(lambda *kinds: types.none)
-def store(call: Call) -> Any:
+@_operation(_nothing)
+def store(call: Call) -> None:
     """`store(values, array, *index)`: the reverse of `load`."""
-    call.builder.store(call.vector(0, _held(call.types[1])), call.address(1), align=4)
-    return call.context.get_dummy_value()
+    call.builder.store(call.converted(0, _held(call.types[1])), call.address(1), align=4)
 
 
 @_operation(lambda array, *index: _held(array))
@@ -153,22 +157,21 @@ def load_part(call: Call) -> Any:
     return builder.load(values)
 
 
-@_operation(lambda *kinds: types.none)
-def store_part(call: Call) -> Any:
+@_operation(_nothing)
+def store_part(call: Call) -> None:
     """As `store`, without the lanes past the end of the last axis."""
     builder, kind = call.builder, _held(call.types[1])
-    values, address, (fits, mask) = call.vector(0, kind), call.address(1, reach=1), call.room(1)
+    values, address, (fits, mask) = call.converted(0, kind), call.address(1, reach=1), call.room(1)
     with builder.if_else(fits, likely=True) as (whole, part):
         with whole:
             builder.store(values, address, align=4)
         with part:
             name = f"masked.store.{kind.suffix}.p0"
             call.llvm(name, ir.VoidType(), values, address, INT32(4), mask)
-    return call.context.get_dummy_value()
 
 
-@_operation(lambda *kinds: types.none)
-def transpose(call: Call) -> Any:
+@_operation(_nothing)
+def transpose(call: Call) -> None:
     """`transpose(source, y, x, target, y, x)`: copy the square there, SQUARE a side, transposed."""
     builder = call.builder
     kind = ir.VectorType(_held(call.types[0]).native.element, SQUARE).as_pointer()
@@ -188,7 +191,6 @@ def transpose(call: Call) -> Any:
         ]
     for row, target in zip(rows, targets, strict=True):
         builder.store(row, target, align=4)
-    return call.context.get_dummy_value()
 
 
 @_operation(lambda offsets, array, *index: _held(array))
@@ -208,12 +210,11 @@ def gather(call: Call) -> Any:
     return call.llvm(name, kind.native, places, INT32(4), every_lane, kind.native(None))
 
 
-@_operation(lambda *kinds: types.none)
-def publish(call: Call) -> Any:
+@_operation(_nothing)
+def publish(call: Call) -> None:
     """`publish(value, array, index)`: store an int64 for other threads, after earlier stores."""
     place = call.address(1, reach=1, element=INT64)
-    call.builder.store_atomic(call.scalar(0, types.int64), place, "release", align=8)
-    return call.context.get_dummy_value()
+    call.builder.store_atomic(call.converted(0, types.int64), place, "release", align=8)
 
 
 @_operation(lambda *kinds: types.int64)
@@ -247,23 +248,30 @@ def _either(first: Any, second: Any) -> Any:
     return types.float64 if _common(first, second) == FLOATS else types.int64
 
 
-def _extreme(call: Call, comparison: str) -> Any:
-    kind = _either(*call.types)
-    convert = call.vector if isinstance(kind, Vector) else call.scalar
-    first, second = convert(0, kind), convert(1, kind)
-    compare = call.builder.fcmp_ordered if _common(kind) == FLOATS else call.builder.icmp_signed
-    return call.builder.select(compare(comparison, first, second), first, second)
+def _extreme(call: Call, kind: Any, comparison: str, first: Any, position: int) -> Any:
+    """`first` if the comparison with the argument at `position` holds, and otherwise that."""
+    second = call.converted(position, kind)
+    return call.builder.select(call.compared(kind, comparison, first, second), first, second)
 
 
 @_operation(_either)
 def minimum(call: Call) -> Any:
-    """What `min` means in a kernel, for two vectors or two signed scalars."""
-    return _extreme(call, "<")
+    """Also what `min` means in a kernel, for vectors or signed scalars."""
+    kind = _either(*call.types)
+    return _extreme(call, kind, "<", call.converted(0, kind), 1)
 
 
 @_operation(_either)
 def maximum(call: Call) -> Any:
-    return _extreme(call, ">")
+    kind = _either(*call.types)
+    return _extreme(call, kind, ">", call.converted(0, kind), 1)
+
+
+@_operation(_common)
+def clip(call: Call) -> Any:
+    """`clip(values, low, high)`"""
+    kind = _common(*call.types)
+    return _extreme(call, kind, "<", _extreme(call, kind, ">", call.converted(0, kind), 1), 2)
 
 
 @_operation(lambda values: FLOATS)
@@ -291,16 +299,24 @@ def truncate(call: Call) -> Any:
 @_operation(lambda values: INTS if values == FLOATS else FLOATS)
 def reinterpret(call: Call) -> Any:
     """The same bits, floats as integers or integers as floats."""
-    return call.builder.bitcast(
-        call.values[0], (INTS if call.types[0] == FLOATS else FLOATS).native
-    )
+    other = INTS if call.types[0] == FLOATS else FLOATS
+    return call.builder.bitcast(call.values[0], other.native)
+
+
+def _reduced(call: Call, extreme: str) -> Any:
+    kind = call.types[0]
+    name = f"vector.reduce.{'f' if kind == FLOATS else 's'}{extreme}.{kind.suffix}"
+    return call.llvm(name, kind.native.element, call.values[0], fast=kind == FLOATS)
 
 
 @_operation(lambda values: values.element)
 def lowest(call: Call) -> Any:
-    kind, values = call.types[0], call.values[0]
-    name = f"vector.reduce.{'fmin' if kind == FLOATS else 'smin'}.{kind.suffix}"
-    return call.llvm(name, kind.native.element, values, fast=kind == FLOATS)
+    return _reduced(call, "min")
+
+
+@_operation(lambda values: values.element)
+def highest(call: Call) -> Any:
+    return _reduced(call, "max")
 
 
 @_operation(lambda values: types.float32)
@@ -338,8 +354,7 @@ def _operator(functions: list[Any], instruction: str) -> None:
         call = Call(*site)
         kind, operands = call.operands()
         if compares:
-            compare = call.builder.fcmp_ordered if kind == FLOATS else call.builder.icmp_signed
-            return compare(instruction, *operands)
+            return call.compared(kind, instruction, *operands)
         if kind == FLOATS:  # "contract" lets a product and a sum become one fused instruction.
             return getattr(call.builder, f"f{instruction}")(*operands, flags=["contract"])
         return getattr(call.builder, instruction)(*operands)

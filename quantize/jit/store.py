@@ -86,10 +86,11 @@ def _processor() -> tuple[str, str]:
 
 @cache
 def _toolchain() -> tuple[object, ...]:
-    """What all kernels depend on: this folder's code, Numba, llvmlite and the CPU."""
+    """What all kernels depend on: our compiler, Numba, llvmlite and the CPU."""
     numba = find_spec("numba")
     assert numba and numba.origin
-    files = [*sorted(Path(__file__).parent.glob("*.py")), Path(numba.origin).parent / "_version.py"]
+    files = [Path(__file__).with_stem(it) for it in ("__init__", "compiler", "simd", "store")]
+    files.append(Path(numba.origin).parent / "_version.py")
     code = source_hash(b"".join(path.read_bytes() for path in files))
     return code, llvmlite.__version__, binding.get_process_triple(), _processor()
 

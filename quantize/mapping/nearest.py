@@ -2,7 +2,6 @@
 
 import threading
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +23,7 @@ from quantize.engine.cells import SCRATCH, Cells, cells_around, nearest_in_cells
 from quantize.engine.nearest import (
     PRUNE_MIN_CENTERS,
     Search,
-    compare,
+    compare_narrow,
     nearest,
     prepare_search,
     search_among,
@@ -153,7 +152,7 @@ def _label(
 ) -> None:
     for start in range(0, packed.shape[0], CACHED_BLOCKS * LANES):
         for block in range(_converted(packed, start, conversion, points)):
-            label = compare(points, block, search, search.centers.shape[0])[0]
+            label = compare_narrow(points, block, search, search.centers.shape[0])[0]
             lanes.store_part(label, labels, start + block * LANES)
 
 
@@ -190,7 +189,7 @@ def _skip_repeats(packed: Ints1, recent: Ints1, fresh: Ints1, places: Ints1) -> 
 
 
 @inline
-def _bucket(color: int) -> Any:
+def _bucket(color: int) -> np.uint32:
     return np.uint32((color >> 2 & 0x3E00) | (color << 1 & 0x1F0) | (color >> 20 & 0xF))
 
 

@@ -56,7 +56,7 @@ def _differences(new: Ints2, old: Ints2, limit: float, motion: Floats2, drift: F
                 signed += (((first >> shift) & 255) - ((second >> shift) & 255)) * 1.0
             inside = lanes.numbers() + x < new.shape[1]
             squared = lanes.where(inside, contrast(first, second), 0.0)
-            signed = lanes.where(inside, min(max(signed, -limit), limit), 0.0)
+            signed = lanes.where(inside, lanes.clip(signed, -limit, limit), 0.0)
             lanes.store(squared, motion, y + DRIFT_REACH, x + DRIFT_REACH)
             lanes.store(signed, drift, y + DRIFT_REACH, x + DRIFT_REACH)
 
@@ -87,7 +87,8 @@ def _follow(
         _sum_columns(drift, y, DRIFT_REACH, sums, 1)
         for x in range(0, width, LANES):
             places = lanes.numbers() + x
-            columns = min(places + (DRIFT_REACH + 1), width) - max(places - DRIFT_REACH, 0)
+            columns = lanes.minimum(places + (DRIFT_REACH + 1), width)
+            columns -= lanes.maximum(places - DRIFT_REACH, 0)
             near = wide = lanes.full(0.0)
             for right in range(DRIFT_REACH - MOTION_REACH, DRIFT_REACH + MOTION_REACH + 1):
                 near += lanes.load(sums, 0, x + right)

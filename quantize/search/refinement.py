@@ -7,7 +7,7 @@ cost's gradient is kept for every pixel, so trying a change takes a few multipli
 
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -150,7 +150,7 @@ def _add_error(
 
 
 @inline
-def _distance(band: Band, palette: Palette, y: int, x: int, entry: int) -> Any:
+def _distance(band: Band, palette: Palette, y: int, x: int, entry: int) -> np.float32:
     total = np.float32(0)
     for axis in range(palette.points.shape[1]):
         difference = palette.points[entry, axis] - band.points[y, x, axis]
@@ -161,7 +161,7 @@ def _distance(band: Band, palette: Palette, y: int, x: int, entry: int) -> Any:
 @inline
 def _change(
     band: Band, palette: Palette, stencil: Floats2, y: int, x: int, old: int, new: int
-) -> Any:
+) -> float | np.float32:
     """What it would add to the cost to change only this pixel."""
     own = _distance(band, palette, y, x, old)
     if own == 0:  # A pixel whose own color is an entry keeps it.
@@ -194,7 +194,8 @@ def _search(
         for y in range(top, bottom):
             for x in range(width):
                 old = labels[y, x]
-                best, new, partner_y, partner_x = 0.0, old, -1, -1
+                best: float | np.float32 = 0.0
+                new, partner_y, partner_x = old, -1, -1
                 for entry in palette.alternatives[old]:
                     if entry == old:
                         break

@@ -19,17 +19,19 @@ def float_operations(a: Floats1, b: Floats1, out: Floats2) -> None:
         lanes.store(results[row], out, row)
     lanes.store(lanes.where(x < y, x, 7), out, 8)
     lanes.store(lanes.truncate(x) * 0.5, out, 9)
-    out[10, 0], out[10, 1] = lanes.lowest(x), lanes.total(x)
+    out[10, 0], out[10, 1], out[10, 2] = lanes.lowest(x), lanes.total(x), lanes.highest(x)
+    lanes.store(lanes.clip(x, -2, y * y), out, 11)
 
 
 @given(SEEDS)
 def test_float_operations(seed):
     x, y = np.random.default_rng(seed).normal(0, 9, (2, LANES)).astype(np.float32)
-    out = np.zeros((11, LANES), np.float32)
+    out = np.zeros((12, LANES), np.float32)
     float_operations(x, y, out)
     expected = [x + y, x - y, x * y, x / y, 2 - x, np.minimum(x, y), np.maximum(x, 0.5), abs(x)]
     assert np.array_equal(out[:10], [*expected, np.where(x < y, x, 7), np.trunc(x) / 2])
-    assert out[10, 0] == x.min()
+    assert (out[10, 0], out[10, 2]) == (x.min(), x.max())
+    assert np.array_equal(out[11], x.clip(-2, y * y))
     assert abs(out[10, 1] - x.sum(dtype=float)) < 1e-4
 
 
@@ -39,7 +41,7 @@ def integer_operations(a: Ints1, b: Ints1, out: Ints2, masks: Longs1) -> None:
     results = (x + y, x - y, x * y, x & y, x | y, x << 3, x >> 28, min(x, y), max(x, 0))
     for row in range(9):
         lanes.store(results[row], out, row)
-    lanes.store(lanes.numbers() + lanes.lowest(x), out, 9)
+    lanes.store(lanes.clip(lanes.numbers(), lanes.highest(x), 9) + lanes.lowest(x), out, 9)
     lanes.store(lanes.reinterpret(x * 1.0), out, 10)
     tests = (x < y, x <= y, x > y, x == y, x != y, (x < y) & (x > 0), (x < y) | (x > 0))
     for row in range(7):
@@ -54,7 +56,8 @@ def test_integer_operations_and_masks(seed):
     integer_operations(x, y, out, masks)
     unsigned_shift = x.view(np.uint32) >> 28
     expected = [x + y, x - y, x * y, x & y, x | y, x << 3, unsigned_shift, np.minimum(x, y)]
-    expected += [np.maximum(x, 0), np.arange(LANES) + x.min(), x.astype(np.float32).view(np.int32)]
+    expected += [np.maximum(x, 0), np.arange(LANES).clip(x.max(), 9) + x.min()]
+    expected += [x.astype(np.float32).view(np.int32)]
     assert np.array_equal(out, expected)
     tests = np.array([x < y, x <= y, x > y, x == y, x != y, (x < y) & (x > 0), (x < y) | (x > 0)])
     assert masks.tolist() == [*(tests @ (1 << np.arange(LANES))), (x != y).argmax()]

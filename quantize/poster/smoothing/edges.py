@@ -86,7 +86,7 @@ def _snap(
                         step
                         - (back + ahead - step) * DETOUR_PENALTY
                         - calm * CALM_PENALTY
-                        - max(one, other) * min(calm, 1.0) * BUSY_PENALTY
+                        - max(one, other) * lanes.minimum(calm, 1.0) * BUSY_PENALTY
                     )
                     wins = (merit > best) & (slope > step * MIN_SLOPE)
                     nearer = lanes.where(
@@ -98,4 +98,4 @@ def _snap(
                     sure = lanes.where(wins, lanes.absolute(back - ahead) / (back + ahead), sure)
                     before, after, back, ahead = earlier, later, back + one, ahead + other
             lanes.store(color, pixels, row, column)
-            lanes.store(max(sure, MIN_CERTAINTY), certainty, row, column)
+            lanes.store(lanes.maximum(sure, MIN_CERTAINTY), certainty, row, column)

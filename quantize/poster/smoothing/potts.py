@@ -207,13 +207,13 @@ def _rank(
             weight = lanes.load(evidence.weights, top + y, left + x)
             if step.tidies:
                 error = min(error, error * TIDY_SLOPE + TIDY_KNEE) * weight
-                error = lanes.where(support > SPECK_SUPPORT, min(error, TIDY_KNEE), error)
+                error = lanes.where(support > SPECK_SUPPORT, lanes.minimum(error, TIDY_KNEE), error)
             else:
                 error *= weight
             if evidence.previous.shape[0]:
                 stays = lanes.load(evidence.previous, top + y, left + x) == entry
                 support += lanes.where(stays, INERTIA, 0.0)
-            score = min(error + (2.0 - support), MAX_SCORE)  # Adding 2 keeps it positive.
+            score = lanes.minimum(error + (2.0 - support), MAX_SCORE)  # Adding 2 keeps it positive.
             vote = lanes.truncate(score * SCORE_STEPS) << ENTRY_BITS | entry
             for rank in range(RANKS):
                 held = lanes.load(scratch.ranking, rank, y, x)
@@ -240,7 +240,7 @@ def _share_out(ranking: Ints3, softness: float, tile: Tile, votes: Ints3) -> Non
 
 @inline
 def _standing(vote: Lanes, best: Lanes, slope: float) -> Lanes:
-    return max(1.0 - ((vote >> ENTRY_BITS) - (best >> ENTRY_BITS)) * slope, 0.0)
+    return lanes.maximum(1.0 - ((vote >> ENTRY_BITS) - (best >> ENTRY_BITS)) * slope, 0.0)
 
 
 @kernel

@@ -81,4 +81,4 @@ def _bits(uses: Any) -> Any:
 @inline
 def distance_codes(distances: Lanes) -> Lanes:
     """Exact from 3 up. Distances 1 and 2 share a code here, and are both cheap."""
-    return max((lanes.reinterpret((distances - 1) * 1.0) >> FLOAT_SHIFT) - FLOAT_BIAS, 0)
+    return lanes.maximum((lanes.reinterpret((distances - 1) * 1.0) >> FLOAT_SHIFT) - FLOAT_BIAS, 0)

@@ -127,7 +127,7 @@ def _choose(
             distance, length = _best_copy(history, row, entries, prices, start, x, most, cost)
             if distance:
                 counts.lengths[length] += 1
-                counts.distance_codes[lanes.lowest(distance_codes(lanes.full(distance)))] += 1
+                counts.distance_codes[int(lanes.lowest(distance_codes(lanes.full(distance))))] += 1
             else:
                 counts.literals[literal] += 1
             step = 0  # A copy that overlaps itself repeats its source, which no pin has changed.
@@ -237,5 +237,6 @@ def _best_copy(
                     break
         if lowest < to_beat:
             choices = (distances << LENGTH_BITS) | lengths
-            choice, to_beat = lanes.lowest(lanes.where(least == lowest, choices, 1 << 30)), lowest
+            choice = int(lanes.lowest(lanes.where(least == lowest, choices, 1 << 30)))
+            to_beat = lowest
     return choice >> LENGTH_BITS, choice & ((1 << LENGTH_BITS) - 1)

@@ -122,14 +122,14 @@ def _put(
     b: Any,
     c: Any,
     cost: Any,
-    stays: Any,
+    stays: bool,
 ) -> int:
     """Add a string to those that are followed, if it `stays`, and return their number."""
     place = np.uint64(count)  # No branch: which strings stay cannot be predicted.
     scratch.strings[side, place] = node
     scratch.standings[side, place, 0], scratch.standings[side, place, 1] = a, b
     scratch.standings[side, place, 2], scratch.standings[side, place, COST] = c, cost
-    return count + (stays & (count < BEAM))  # type: ignore[no-any-return]
+    return count + (stays & (count < BEAM))
 
 
 @inline

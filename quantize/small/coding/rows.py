@@ -216,7 +216,7 @@ def start_row(row: Row, band: Band, y: int, width: int, entries: Entries) -> Non
         drawn = lightness == lanes.load(band.points, 0, y, x + BEFORE - 1)
         drawn |= lightness == lanes.load(band.points, 0, y - 1, x + BEFORE)
         visibility = lanes.load(band.visibility, y, x + BEFORE) * (1 / 255)
-        smooth = min(visibility / row.feedback.textured, 1.0)
+        smooth = lanes.minimum(visibility / row.feedback.textured, 1.0)
         share = lanes.where(drawn, DRAWN_SHARE, 1.0) * smooth * row.feedback.share
         share = lanes.where(pinned, 0.0, share)
         for axis in range(dimensions):
@@ -269,7 +269,7 @@ def _offer_shown(row: Row, band: Band, y: int, x: int, entries: Entries, nearest
 
 
 @inline
-def cheapest_entry(row: Row, x: int, entries: Entries, prices: Floats1) -> tuple[Any, Any]:
+def cheapest_entry(row: Row, x: int, entries: Entries, prices: Floats1) -> tuple[float, np.int32]:
     """The cost, over the baseline, of the best entry for one pixel at these prices, and which."""
     for axis in range(entries.blocks.shape[1]):
         row.asked[0, axis] = row.wanted[axis, x] + row.errors[axis, x] * row.carries[x]
@@ -281,7 +281,7 @@ def cheapest_entry(row: Row, x: int, entries: Entries, prices: Floats1) -> tuple
         found = lanes.where(cost < least, lanes.numbers() + block * LANES, found)
         least = min(cost, least)
     lowest = lanes.lowest(least)
-    entry = lanes.lowest(lanes.where(least == lowest, found, prices.shape[0]))
+    entry = np.int32(lanes.lowest(lanes.where(least == lowest, found, prices.shape[0])))
     if entries.keep != FREE:
         kept = prices[entries.keep]
         for axis in range(entries.blocks.shape[1]):

@@ -75,7 +75,7 @@ def _unmasked(points: Blocks, sums: Floats2, shown: Floats2) -> None:
             for tap in range(len(TAPS)):
                 mean += lanes.load(sums, 0, x + tap) * TAPS[tap]
                 square += lanes.load(sums, 1, x + tap) * TAPS[tap]
-            variance = max(square - mean * mean, 0.0)
+            variance = lanes.maximum(square - mean * mean, 0.0)
             lanes.store_part(
                 255.0 / lanes.sqrt(1.0 + variance * (1 / MASKING_VARIANCE)), shown, y, x
             )

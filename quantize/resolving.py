@@ -25,8 +25,6 @@ from quantize.settings import Settings, check_settings
 # A poster stretches the axes of chroma by these factors. A large patch of the wrong hue, such as a
 # blue shadow on a cheek, shows far more than scattered pixels do.
 POSTER_STRETCH = (1.3, 1.5)
-# E-paper has no gray. Undithered, it takes this much for gray to go black or white, and not green.
-PANEL_STRETCH = (7.0, 7.0)
 # How hard each effort compresses when a small file is the aim.
 TIGHTER: dict[EffortName, Compression] = {"fast": "normal", "normal": "tight", "best": "best"}
 
@@ -103,8 +101,6 @@ def _fit_settings(options: Options, recoloring: Recoloring, kept: Colors) -> Fit
 
 
 def _chroma_stretch(options: Options) -> ChromaStretch | None:
-    if _is_for_panel(options):
-        return PANEL_STRETCH
     if options.smooth:
         return POSTER_STRETCH
     # Given colors may be far off in hue, which must then count.

@@ -12,6 +12,7 @@ from quantize.fitting.emphasis import stretched
 from quantize.fitting.histogram import Histogram
 from quantize.fitting.settings import FitSettings
 from quantize.fitting.settle import settle, with_every_entry_used, with_opaque_entries
+from quantize.mapping.contrast import keeping_gray
 from quantize.mapping.mapped import FittedPalette
 
 CLEAR_ENTRY = np.zeros((1, 4), np.uint8)
@@ -58,7 +59,8 @@ def working_space(histogram: Histogram, settings: FitSettings) -> Space:
     if settings.space == "mahalanobis":
         return whitened(space, unpack(histogram.colors), histogram.pixels)
     if settings.is_perceptual and settings.chroma_stretch and not settings.for_mixing:
-        return stretched(space, settings.chroma_stretch)
+        space = stretched(space, settings.chroma_stretch)
+        return space if settings.offered is None else keeping_gray(space, settings.offered)
     return space
 
 

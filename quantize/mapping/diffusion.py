@@ -24,8 +24,8 @@ from quantize.color.spaces import (
     mix,
 )
 from quantize.color.srgb import to_srgb
-from quantize.engine.cells import SCRATCH, Cells, cells_around, nearest_in_cells
-from quantize.engine.nearest import Search, prepare_search, search_among
+from quantize.engine.cells import NO_CELLS, SCRATCH, Cells, cells_around, nearest_in_cells
+from quantize.engine.nearest import PRUNE_MIN_CENTERS, Search, prepare_search, search_among
 from quantize.engine.seeding import uniform
 from quantize.jit import (
     LANES,
@@ -36,13 +36,14 @@ from quantize.jit import (
     Ints2,
     Lanes,
     Longs1,
+    Mask,
     Shorts2,
     inline,
     kernel,
     lanes,
 )
 from quantize.jit.threads import run_pipelined
-from quantize.mapping.contrast import Entries, contrast_with, entries_of, for_dithering, hue_of
+from quantize.mapping.contrast import Entries, Hue, contrast_with, entries_of, for_dithering, hue_of
 from quantize.mapping.mapped import FittedPalette
 
 # Where a pixel's error goes, as (down, right, share).
@@ -81,11 +82,11 @@ PATIENCE = 20_000
 ALPHA = 3
 # The bits of a slot in the hash table of entries.
 HASH_BITS = 13
-# The rows of a model's constants, after three for the matrix from light to the working space.
+# The rows of a diffuser's constants, after three for the matrix from light to the working space.
 TO_LUMINANCE, MIDDLE, LOWEST, HIGHEST = 3, 4, 5, 6
 
 
-class Model(NamedTuple):
+class Diffuser(NamedTuple):
     """What diffusion knows of its palette and its working space."""
 
     edge_contrast: float
@@ -131,10 +132,10 @@ def _diffuse(pixels: Colors, palette: FittedPalette, taps: Floats2) -> Indices:
     frames, height, width, _ = pixels.shape
     packed = pack(pixels).reshape(frames, height, width)
     indices = empty_indices(packed.shape, len(palette.colors))
-    model, dimensions = _model(palette, taps, packed.size), palette.space.dimensions
+    diffuser, dimensions = _diffuser(palette, taps, packed.size), palette.space.dimensions
     above = np.zeros((frames, REACH, dimensions, width + 2 * MARGIN), np.float32)
     # From no error at all, an even tone would start as regular rows of dots.
-    closest_tones = np.diff(np.sort(model.linear_palette[:, 1])).min(initial=1)
+    closest_tones = np.diff(np.sort(diffuser.linear_palette[:, 1])).min(initial=1)
     above[:, -1, :3] = (uniform(Random(0), above.shape[3]) - 0.5) * closest_tones
     bands = -(-height // LANES)
     progress = np.zeros((frames, 1 + bands), np.int64)
@@ -146,7 +147,7 @@ def _diffuse(pixels: Colors, palette: FittedPalette, taps: Floats2) -> Indices:
         labels = np.empty(packed[frame, rows].shape, np.uint16)
         band = Band(packed[frame, rows], labels, above[frame], progress[frame, place:])
         scratch = Scratch(
-            search_among(model.entries.points),
+            search_among(diffuser.entries.points),
             np.empty(SCRATCH, np.int32),
             np.zeros((PAST + RUN) * LANES, np.int32),
             np.empty(LANES, np.int32),
@@ -154,7 +155,7 @@ def _diffuse(pixels: Colors, palette: FittedPalette, taps: Floats2) -> Indices:
             np.empty((RUN, 3, LANES), np.float32),
             np.zeros((HISTORY, dimensions, REACH + LANES), np.float32),
         )
-        advance = _advance.bind(model, band, scratch)
+        advance = _advance.bind(diffuser, band, scratch)
         while not advance():
             yield
         indices[frame, rows] = labels
@@ -163,7 +164,7 @@ def _diffuse(pixels: Colors, palette: FittedPalette, taps: Floats2) -> Indices:
     return indices
 
 
-def _model(fitted: FittedPalette, taps: Floats2, pixel_count: int) -> Model:
+def _diffuser(fitted: FittedPalette, taps: Floats2, pixel_count: int) -> Diffuser:
     palette, space = fitted.colors, for_dithering(fitted.space, fitted.colors)
     entries = np.column_stack([space.light.rows(palette), palette[:, 3] / 255]).astype(np.float32)
     constants = np.zeros((HIGHEST + 1, 4), np.float32)
@@ -178,15 +179,16 @@ def _model(fitted: FittedPalette, taps: Floats2, pixel_count: int) -> Model:
     constants[LOWEST:, ALPHA] = entries[:, ALPHA].min(), entries[:, ALPHA].max()
     levels = np.sort(to_srgb(luminances.clip(0, 1))) * 255
     edge_contrast = 3 * (EDGE_GAPS * max(np.diff(levels).max(initial=0), 1)) ** 2
-    choices = entries_of(palette, space, WASTE_WEIGHT * fitted.is_given)
-    return Model(
+    choices = entries_of(fitted, space, WASTE_WEIGHT)
+    is_many = len(palette) >= PRUNE_MIN_CENTERS
+    return Diffuser(
         edge_contrast,
         space.conversion,
         space.light.conversion,
         constants,
         taps.astype(np.float32),
         choices,
-        cells_around(choices.points, pixel_count),
+        cells_around(choices.points, pixel_count) if is_many else NO_CELLS,
         entries,
         _hashed(np.unique(pack(palette))),
     )
@@ -203,7 +205,7 @@ def _hashed(packed: Ints1) -> Ints2:
 
 
 @kernel
-def _advance(model: Model, band: Band, scratch: Scratch) -> int:
+def _advance(diffuser: Diffuser, band: Band, scratch: Scratch) -> int:
     """Go on with the band as far as the one above allows. Returns whether it is finished."""
     rows, width = band.source.shape
     steps, packed = width + 2 * MARGIN + SKEW * LANES, scratch.packed
@@ -221,14 +223,14 @@ def _advance(model: Model, band: Band, scratch: Scratch) -> int:
         for step in range(RUN):
             x = first + step - SKEW * row
             inside = (x > -1) & (x < width + 2 * MARGIN) & (row < rows)
-            x = min(max(x - MARGIN, 0), width - 1)
+            x = lanes.clip(x - MARGIN, 0, width - 1)
             pixels = lanes.gather(lanes.where(inside, row * width + x, 0), band.source)
             lanes.store(lanes.where(inside, pixels, CLEAR), packed, (PAST + step) * LANES)
-        convert(packed[PAST * LANES :], model.to_space, scratch.points)
-        convert(packed[PAST * LANES :], model.to_light, scratch.light)
+        convert(packed[PAST * LANES :], diffuser.to_space, scratch.points)
+        convert(packed[PAST * LANES :], diffuser.to_light, scratch.light)
 
         for step in range(RUN):
-            _step(model, scratch, step, first + step)
+            _step(diffuser, scratch, step, first + step)
             _exchange(band, scratch, first + step)
         lanes.publish(first + RUN, band.progress, 1)
     return 1
@@ -252,12 +254,12 @@ def _exchange(band: Band, scratch: Scratch, now: int) -> None:
 
 
 @inline
-def _received(model: Model, errors: Floats3, now: int, part: int) -> Lanes:
+def _received(diffuser: Diffuser, errors: Floats3, now: int, part: int) -> Lanes:
     total = lanes.full(0.0)
-    for tap in range(model.taps.shape[0]):
-        down, right = int(model.taps[tap, 0]), int(model.taps[tap, 1])
+    for tap in range(diffuser.taps.shape[0]):
+        down, right = int(diffuser.taps[tap, 0]), int(diffuser.taps[tap, 1])
         then = (now - right - SKEW * down) & (HISTORY - 1)
-        total += lanes.load(errors, then, part, REACH - down) * model.taps[tap, 2]
+        total += lanes.load(errors, then, part, REACH - down) * diffuser.taps[tap, 2]
     return total
 
 
@@ -272,7 +274,7 @@ def _move(light: Lanes, error: Lanes) -> Lanes:
 
 
 @inline
-def _is_entry(hashed_entries: Ints2, pixels: Lanes) -> Lanes:
+def _is_entry(hashed_entries: Ints2, pixels: Lanes) -> Mask:
     slots = (pixels * HASH_FACTOR) >> (32 - HASH_BITS)
     found = lanes.gather(slots, hashed_entries, 0) == pixels
     for row in range(1, hashed_entries.shape[0]):
@@ -281,12 +283,10 @@ def _is_entry(hashed_entries: Ints2, pixels: Lanes) -> Lanes:
 
 
 @inline
-def _nearest(
-    model: Model, scratch: Scratch, step: int, hue: tuple[Lanes, Lanes], opaque: Lanes
-) -> Lanes:
-    entries = model.entries
-    if scratch.search.columns.shape[0]:  # Many entries lie close together, and waste little.
-        label = nearest_in_cells(scratch.points, step, scratch.search, model.cells, scratch.cells)
+def _nearest(diffuser: Diffuser, scratch: Scratch, step: int, hue: Hue, opaque: Mask) -> Lanes:
+    entries, search = diffuser.entries, scratch.search
+    if search.columns.shape[0]:  # Many entries lie close together, and waste little.
+        label = nearest_in_cells(scratch.points, step, search, diffuser.cells, scratch.cells)
         if not lanes.bits(opaque & (lanes.gather(label, entries.solid) == 0)):
             return label
     label, least = lanes.full(0), lanes.full(np.inf)
@@ -297,9 +297,9 @@ def _nearest(
 
 
 @inline
-def _step(model: Model, scratch: Scratch, step: int, now: int) -> None:
+def _step(diffuser: Diffuser, scratch: Scratch, step: int, now: int) -> None:
     """Choose an entry for the pixel in each lane, and record the errors that they pass on."""
-    constants, points, errors = model.constants, scratch.points, scratch.errors
+    constants, points, errors = diffuser.constants, scratch.points, scratch.errors
     has_alpha, here = points.shape[1] > ALPHA, (PAST + step) * LANES
     pixels, left = lanes.load(scratch.packed, here), lanes.load(scratch.packed, here - LANES)
     up = lanes.where(lanes.numbers() > 0, lanes.load(scratch.packed, here - SKEW * LANES - 1), left)
@@ -308,14 +308,14 @@ def _step(model: Model, scratch: Scratch, step: int, now: int) -> None:
     c = lanes.load(scratch.light, step, 2)
 
     # The error that the pixel takes, in the three channels of light and in alpha.
-    error_a, error_b = _received(model, errors, now, 0), _received(model, errors, now, 1)
-    error_c, error_alpha = _received(model, errors, now, 2), lanes.full(0.0)
-    share = model.edge_contrast / (
-        model.edge_contrast + max(contrast(pixels, left), contrast(pixels, up))
+    error_a, error_b = _received(diffuser, errors, now, 0), _received(diffuser, errors, now, 1)
+    error_c, error_alpha = _received(diffuser, errors, now, 2), lanes.full(0.0)
+    share = diffuser.edge_contrast / (
+        diffuser.edge_contrast + max(contrast(pixels, left), contrast(pixels, up))
     )
     gray = mix(constants, TO_LUMINANCE, error_a, error_b, error_c) * (share * (1 - CHROMA_CARRY))
     if has_alpha:
-        error_alpha = lanes.where(opaque, 0.0, _received(model, errors, now, ALPHA) * share)
+        error_alpha = lanes.where(opaque, 0.0, _received(diffuser, errors, now, ALPHA) * share)
         gray = lanes.where(opaque, gray, 0.0)  # Few translucent entries could work it off.
     share *= CHROMA_CARRY
     error_a, error_b, error_c = (
@@ -325,27 +325,29 @@ def _step(model: Model, scratch: Scratch, step: int, now: int) -> None:
     )
 
     # A pixel whose own color is an entry keeps it.
-    is_exact, hue = _is_entry(model.hashed_entries, pixels), hue_of(points, step)
+    is_exact = _is_entry(diffuser.hashed_entries, pixels)
+    hue = hue_of(points, step, diffuser.entries)
     move_a, move_b, move_c = _move(a, error_a), _move(b, error_b), _move(c, error_c)
     for axis in range(points.shape[1]):
         point = lanes.load(points, step, axis)
         move = mix(constants, axis, move_a, move_b, move_c) if axis < ALPHA else lanes.full(0.0)
         if has_alpha:  # All coordinates are proportional to alpha.
-            move += point * error_alpha / max(alpha, 1 / 255)
+            move += point * error_alpha / lanes.maximum(alpha, 1 / 255)
         lanes.store(lanes.where(is_exact, point, point + move), points, step, axis)
-    label = _nearest(model, scratch, step, hue, opaque)
+    label = _nearest(diffuser, scratch, step, hue, opaque)
     lanes.store(label, scratch.labels)
 
     # What lies beyond the palette's range can never be worked off, and is left out.
     luminance = mix(constants, TO_LUMINANCE, a, b, c)
-    shift = min(max(luminance, constants[LOWEST, 0]), constants[HIGHEST, 0]) - luminance
-    own_a = a + shift - lanes.gather(label * 4, model.linear_palette, 0, 0)
-    own_b = b + shift - lanes.gather(label * 4, model.linear_palette, 0, 1)
-    own_c = c + shift - lanes.gather(label * 4, model.linear_palette, 0, 2)
+    shift = lanes.clip(luminance, constants[LOWEST, 0], constants[HIGHEST, 0]) - luminance
+    own_a = a + shift - lanes.gather(label * 4, diffuser.linear_palette, 0, 0)
+    own_b = b + shift - lanes.gather(label * 4, diffuser.linear_palette, 0, 1)
+    own_c = c + shift - lanes.gather(label * 4, diffuser.linear_palette, 0, 2)
     own_alpha = lanes.full(0.0)
     if has_alpha:
-        coverage = lanes.gather(label * 4, model.linear_palette, 0, ALPHA)
-        own_alpha = min(max(alpha, constants[LOWEST, ALPHA]), constants[HIGHEST, ALPHA]) - coverage
+        coverage = lanes.gather(label * 4, diffuser.linear_palette, 0, ALPHA)
+        reachable = lanes.clip(alpha, constants[LOWEST, ALPHA], constants[HIGHEST, ALPHA])
+        own_alpha = reachable - coverage
         own_a, own_b, own_c = own_a * coverage, own_b * coverage, own_c * coverage
 
     miss = max(lanes.absolute(_move(a, own_a)), lanes.absolute(_move(c, own_c)))

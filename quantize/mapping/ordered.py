@@ -6,6 +6,7 @@ squared error plus a share of its contrast (the method of Frank and Wolfe), and 
 its luminance true. Of a large palette, a mix is offered only entries around its nearest one.
 """
 
+from dataclasses import replace
 from functools import cache
 from random import Random
 from typing import NamedTuple
@@ -16,7 +17,19 @@ from quantize.color.pixels import Colors, Indices, empty_indices, for_each_chunk
 from quantize.color.spaces import cube_root_slope
 from quantize.engine.points import load_block, squared_distances, to_blocks
 from quantize.engine.seeding import uniform
-from quantize.jit import LANES, Blocks, Floats1, Floats2, Ints1, Ints2, Lanes, inline, kernel, lanes
+from quantize.jit import (
+    LANES,
+    Blocks,
+    Floats1,
+    Floats2,
+    Ints1,
+    Ints2,
+    Lanes,
+    Mask,
+    inline,
+    kernel,
+    lanes,
+)
 from quantize.mapping.contrast import (
     Entries,
     contrast_with,
@@ -83,7 +96,7 @@ def _dither(pixels: Colors, fitted: FittedPalette, strength: float, pattern: Flo
     # From dark to light, so that the pattern does not flip where the nearest entry changes.
     order = np.argsort(light.rows(palette)[:, 0], kind="stable").astype(np.int32)
     space = for_dithering(space, palette)
-    entries = entries_of(palette[order], space, WASTE_WEIGHT * fitted.is_given)
+    entries = entries_of(replace(fitted, colors=palette[order]), space, WASTE_WEIGHT)
     linear_palette, is_many = light.rows(palette[order]), len(palette) >= MANY_ENTRIES
     matcher, offers = (
         Matcher(palette[order], space, len(packed)),
@@ -167,7 +180,7 @@ def _choose(
             luminance += 0.5
         slope = cube_root_slope(luminance)
         weight = CONTRAST_WEIGHT / (slope * slope)  # Errors are in linear light.
-        hue, opaque = hue_of(points, block), (pixels >> 24) == 255
+        hue, opaque = hue_of(points, block, offer.entries), (pixels >> 24) == 255
         label, contrast = lanes.full(0), lanes.full(np.inf)
         for place in range(mix.offered.shape[0]):
             if offer.neighbors.shape[0]:
@@ -188,8 +201,8 @@ def _choose(
         for step in range(1, mix.entries.shape[0]):
             if step < mix.entries.shape[0] - 1:
                 label, share = _best_for_color(mix, contrast)
-            else:
-                label, share = _best_for_tone(mix)
+            else:  # `weight` is the contrast of black with white.
+                label, share = _best_for_tone(mix, contrast + weight)
             added = lanes.gather(label * LANES + lanes.numbers(), mix.contrasts)
             contrast += (added - contrast) * share
             _blend_in(mix, step, label, share)
@@ -219,7 +232,7 @@ def _find_neighbors(columns: Blocks, points: Floats2, neighbors: Ints2) -> None:
 
 @inline
 def _fetch(
-    points: Blocks, block: int, opaque: Lanes, offer: Offer, nearest: Lanes, place: int, mix: Mix
+    points: Blocks, block: int, opaque: Mask, offer: Offer, nearest: Lanes, place: int, mix: Mix
 ) -> Lanes:
     """Offer each pixel a neighbor of its nearest entry, and return the squared distance to it."""
     entry, dimensions = lanes.gather(nearest * LANES, offer.neighbors, 0, place), points.shape[1]
@@ -252,7 +265,7 @@ def _best_for_color(mix: Mix, contrast: Lanes) -> tuple[Lanes, Lanes]:
             toward = lanes.load(mix.lights, entry, axis) - lanes.load(mix.state, MIX, axis)
             progress += toward * lanes.load(mix.state, MISSING, axis)
             length += toward * toward
-        share = min(max(progress / length, 0.0), 1.0)
+        share = lanes.clip(progress / length, 0.0, 1.0)
         gain = share * (2.0 * progress - share * length)
         label = lanes.where(gain > best_gain, entry, label)
         best_share = lanes.where(gain > best_gain, share, best_share)
@@ -261,8 +274,11 @@ def _best_for_color(mix: Mix, contrast: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @inline
-def _best_for_tone(mix: Mix) -> tuple[Lanes, Lanes]:
-    """The nearest entry that can make up the missing luminance and alpha, and its share."""
+def _best_for_tone(mix: Mix, most: Lanes) -> tuple[Lanes, Lanes]:
+    """The nearest entry that can make up the missing luminance and alpha, and its share.
+
+    Its contrast must be under `most`, or it would bring back what the earlier steps kept out.
+    """
     label, best, best_share = lanes.load(mix.entries, 0), lanes.full(0.0), lanes.full(0.0)
     for entry in range(mix.offered.shape[0]):
         progress, tone, chroma = lanes.full(0.0), lanes.full(1e-12), lanes.full(0.0)
@@ -274,7 +290,7 @@ def _best_for_tone(mix: Mix) -> tuple[Lanes, Lanes]:
                 progress += toward * lanes.load(mix.state, MISSING, axis)
                 tone += toward * toward
         nearness = progress / (tone + chroma)
-        better = (nearness > best) & (progress < tone) & (lanes.load(mix.contrasts, entry) < np.inf)
+        better = (nearness > best) & (progress < tone) & (lanes.load(mix.contrasts, entry) < most)
         label, best = lanes.where(better, entry, label), lanes.where(better, nearness, best)
         best_share = lanes.where(better, progress / tone, best_share)
     return label, best_share

@@ -1,14 +1,19 @@
 """A dither gives off the light of its source, with as little contrast as it can."""
 
+from io import BytesIO
+
 import numpy as np
 import pytest
+from PIL import Image
 from scenes import linear, photo, ramp
 
-from quantize import quantize
+from quantize import Palette, quantize
+from quantize.color.panel import INKS
 from quantize.color.srgb import to_srgb
 
 METHODS = ["diffusion", "ordered", "blue-noise"]
 PRIMARIES = "black,white,red,lime,blue"
+DULL_INKS = "#1f2226 #b9c7c9 #c1bb1e #62201e #233f8e #35563a"
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -89,10 +94,26 @@ def shares_of(color, palette, method, **options):
     ).shares
 
 
-@pytest.mark.parametrize("method", [*METHODS, "atkinson"])
-@pytest.mark.parametrize("level", [90, 156, 200])
-def test_gray_is_made_of_black_and_white(method, level):
-    assert shares_of((level,) * 3, PRIMARIES, method)[2:].sum() == 0
+@pytest.mark.parametrize("method", ["none", *METHODS, "atkinson"])
+@pytest.mark.parametrize("palette", ["eink6", " ".join(INKS), DULL_INKS, PRIMARIES])
+def test_every_gray_is_made_of_black_and_white(method, palette):
+    levels = np.arange(256, dtype=np.uint8).reshape(16, 16).repeat(16, axis=0).repeat(16, axis=1)
+    written = Image.open(BytesIO(quantize(levels, palette=palette, dither=method).encode()))
+    shown = {color for _, color in written.convert("RGB").getcolors()}
+    assert shown == set(list(Palette.of(palette))[:2])
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_skin_and_a_pale_sky_still_get_colored_ink(method):
+    for color in [(205, 169, 146), (170, 200, 230)]:
+        assert shares_of(color, "eink6", method)[2:].sum() > 0.2
+
+
+@pytest.mark.parametrize(
+    "palette", ["black,white,red", "#1a171a #e9ecd7 #233e5a #60829a #901720 #dabe41"]
+)
+def test_undithered_colors_that_are_no_set_of_inks_stand_for_middle_tones(palette):
+    assert shares_of((128,) * 3, palette, "none")[2:].sum() == 1
 
 
 def test_magenta_is_made_of_red_and_blue_alike():

@@ -84,10 +84,6 @@ def test_a_panel_shows_a_gray_ramp_as_gray_within_its_range():
     assert np.abs((shown - expected).reshape(256, 16, 64, 3).mean(axis=(0, 2))).max() < 0.03
 
 
-def test_undithered_gray_takes_no_colored_ink():
-    assert set(np.unique(quantize(ramp(), palette="eink6").indices)) == {0, 1}
-
-
 def test_a_panel_takes_its_codes_in_keep_and_gives_them_in_a_palette():
     assert "#0000ff" in quantize(photo("coffee"), 3, palette="eink6", keep="blue").palette.hex
     assert set(extract_palette(photo(), palette="eink6")) == set(CODES)

@@ -1,7 +1,5 @@
 """The one form that every input takes once it is read."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TypeAlias
 

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 from quantize.choices import EffortName, FormatName, SpaceName
 
 if TYPE_CHECKING:
-    from quantize.palettes.palette import Palette
+    from quantize.palettes.colors import ColorSpec
+    from quantize.palettes.palette import PaletteSpec
     from quantize.read.source import ImageSource
 
 PathLike = str | os.PathLike[str]
 ColorCount = int | Literal["auto"]
-ColorSpec = str | Sequence[float]  # Text, or three or four numbers.
-PaletteSpec: TypeAlias = "Palette | ImageSource | Iterable[ColorSpec]"
 SizeSpec = str | tuple[int | None, int | None]  # "800x480", "800x", "x480" or "50%"; or a pair.
 TrimSpec = str | tuple[float | None, float | None]  # "1.5:4", "1.5:" or ":4"; or a pair.
 DitherName = Literal["none", "diffusion", "floyd-steinberg", "atkinson", "ordered", "blue-noise"]

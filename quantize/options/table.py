@@ -15,11 +15,9 @@ from quantize.errors import OptionError, quoted
 from quantize.options import kinds
 from quantize.options.keywords import (
     ColorCount,
-    ColorSpec,
     DitherName,
     FitName,
     Keywords,
-    PaletteSpec,
     PathLike,
     SizeSpec,
     TrimSpec,
@@ -28,6 +26,8 @@ from quantize.options.kinds import SWITCH, Kind, choice, number, whole
 from quantize.read.settings import Scaling
 
 if TYPE_CHECKING:
+    from quantize.palettes.colors import ColorSpec
+    from quantize.palettes.palette import PaletteSpec
     from quantize.read.source import ImageSource
 
 # The cap on a budget's search when no k is given: the most that an indexed file holds.

@@ -3,26 +3,28 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quantize.errors import QuantizeError, quoted
 
 Color = tuple[int, int, int, int]
+ColorSpec: TypeAlias = str | Sequence[float] | NDArray[Any]  # Text, or three or four numbers.
 ParseColor = Callable[[str], Color]
 
 # The alpha of a color that hides what is behind it.
 OPAQUE = 255
 
-# A whole number. pandas saves 26 as "26.0" in a column that has an empty cell.
+# This matches a whole number. pandas saves 26 as "26.0" in a column that has an empty cell.
 WHOLE = r"[0-9]+(?:\.0+)?"
 # Short forms need their "#": without it, "255" would pass for #225555.
 _HEX = r"(?:#|0x)?(?:[0-9a-f]{8}|[0-9a-f]{6})|#[0-9a-f]{3,4}"
 _DECIMAL = r"([0-9]{1,3})[\s,;]+([0-9]{1,3})[\s,;]+([0-9]{1,3})"
 # A CSS function is one word of a list, although it holds commas and spaces.
 _WORD = r"[A-Za-z]+ ?\([^()]*\)?|[^\s,;]+"
-# Added before rounding down. It is a little over a half, since floats can fall just short of a tie.
+# This is added before rounding down. It exceeds a half, since floats can fall just short of a tie.
 _ROUND_HALF_UP = 0.5 + 1e-9
 
 
@@ -33,7 +35,7 @@ class Entry(NamedTuple):
     name: str = ""  # Empty for a color without a name.
 
 
-def parse_color(color: Any) -> Color:
+def parse_color(color: ColorSpec) -> Color:
     """One color from hex, a CSS name or function, or three or four numbers."""
     if isinstance(color, str):
         return _parse_text(color)

@@ -10,7 +10,7 @@ from quantize.palettes import adobe, lists, pal, text
 from quantize.palettes.colors import OPAQUE, Entry, to_hex
 from quantize.palettes.limits import read_limited
 
-# Room for the largest palette with a long name and comment on every color.
+# This is room for the largest palette with a long name and comment on every color.
 MAX_FILE_BYTES = 2_000_000
 
 

@@ -9,19 +9,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
+from quantize.choices import DEFAULT_MAX_PIXELS, MAX_COLORS
 from quantize.color.picture import Details
 from quantize.color.pixels import Colors, pack, unpack
 from quantize.errors import QuantizeError
 from quantize.palettes.colors import OPAQUE, Color, parse_color
 from quantize.palettes.limits import read_limited
 from quantize.read.reading import IMAGE_EXTENSIONS, opened, read_picture
-from quantize.read.stored import color_table
+from quantize.read.source import ImageSource
 from quantize.write.writing import encode
 
 # The side of a swatch in pixels, large enough to judge its color by eye.
 SWATCH_SIZE = 32
-# With this many, a full table of 256 colors is a square.
+# With this many swatches in a row, a full table of 256 colors is a square.
 SWATCHES_PER_ROW = 16
 # Pixels searched for new colors at a time: few enough that a photo is refused after one step.
 SEARCH_STEP = 1 << 18
@@ -33,17 +35,26 @@ _PADDED_FORMATS = ("gif", "tiff")
 _BLACK = (0, 0, 0, OPAQUE)
 
 
-def read_image(source: Any, max_colors: int, max_pixels: int) -> list[Color]:
+def read_image(source: Any) -> list[Color]:
     """An indexed still image's color table, or else the image's colors in reading order."""
     if _is_stream(source):  # The image is opened twice, and a stream can be read only once.
         stream = source if hasattr(source, "read") else Path(source)
         source = read_limited(
             stream, MAX_STREAM_BYTES, "a pipe or device; give the palette as a file"
         )
-    pixels = _pixels_of(source, max_pixels)
+    pixels = _pixels_of(source)
     # The frames of an animation may each have a table of their own.
-    table = _color_table(source, pixels, max_pixels) if len(pixels) == 1 else []
-    return table or _distinct_colors(pixels, max_colors)
+    table = _stored_table(source, pixels) if len(pixels) == 1 else []
+    return table or _distinct_colors(pixels)
+
+
+def color_table(image: Image.Image) -> Colors:
+    """The color of each index of an image in mode "P", "1" or "L"."""
+    count = {"1": 2, "L": 256}.get(image.mode) or len(image.getpalette() or ()) // 3
+    # Pillow applies a table and its transparency only to pixels, so it gets one for each entry.
+    entries = image.crop((0, 0, count, 1))
+    entries.putdata((0, 255) if image.mode == "1" else range(count))
+    return np.array(entries.convert("RGBA")).reshape(-1, 4)
 
 
 def write_swatches(colors: list[Color]) -> bytes:
@@ -56,9 +67,9 @@ def write_swatches(colors: list[Color]) -> bytes:
     return encode(indices, np.array(colors, np.uint8), Details(), "png")
 
 
-def _pixels_of(source: Any, max_pixels: int) -> Colors:
+def _pixels_of(source: Any) -> Colors:
     try:
-        return read_picture(source, max_pixels).pixels
+        return read_picture(source, DEFAULT_MAX_PIXELS).pixels
     except QuantizeError as error:
         is_file = isinstance(source, str | os.PathLike) and os.path.isfile(source)  # noqa: PTH113
         if not is_file or Path(source).suffix.lower() in IMAGE_EXTENSIONS:
@@ -78,9 +89,9 @@ def _is_stream(source: Any) -> bool:
     return hasattr(source, "read") and not (hasattr(source, "seekable") and source.seekable())
 
 
-def _color_table(source: Any, pixels: Colors, max_pixels: int) -> list[Color]:
+def _stored_table(source: ImageSource, pixels: Colors) -> list[Color]:
     """Empty unless the image is indexed."""
-    with opened(source, max_pixels) as frames:
+    with opened(source, DEFAULT_MAX_PIXELS) as frames:
         image, _ = next(frames.stored_images(), (None, None))
         if image is None or image.mode != "P":
             return []
@@ -100,16 +111,16 @@ def _without_padding(table: list[Color], pixels: Colors) -> list[Color]:
     return colors
 
 
-def _distinct_colors(pixels: Colors, max_colors: int) -> list[Color]:
+def _distinct_colors(pixels: Colors) -> list[Color]:
     packed = pack(pixels)
     found = packed[:0]
     for start in range(0, len(packed), SEARCH_STEP):
         found = np.concatenate([found, packed[start : start + SEARCH_STEP]])
         _, first_positions = np.unique(found, return_index=True)
         found = found[np.sort(first_positions)]
-        if len(found) > max_colors:
+        if len(found) > MAX_COLORS:
             raise QuantizeError(
-                f"the image has more than {max_colors} colors; "
+                f"the image has more than {MAX_COLORS} colors; "
                 "make a palette of it first, with `quantize palette`"
             )
     return [parse_color(color) for color in unpack(found)]

@@ -38,9 +38,9 @@ def _notation(code: str) -> re.Pattern[str]:
     return re.compile(rf"[(\['`]{{0,2}}({code})[)\]'`]{{0,2}}", re.IGNORECASE)
 
 
-# Six or eight digits, and no more.
+# Hex has six or eight digits, and no more.
 _HEX_DIGITS = r"[0-9a-f]{6}(?:[0-9a-f]{2})?(?!\w)"
-# "#ff8800", "0xff8800" or a CSS function.
+# This matches "#ff8800", "0xff8800" or a CSS function.
 _PREFIXED = _notation(rf"(?:#|\b0x){_HEX_DIGITS}|\b(?:rgb|hsl)a? ?\([^()]*\)")
 # A capitalized word such as "Facade" is a name, although its letters are hex digits.
 _BARE_HEX = _notation(rf"(?<![\w#.-])(?-i:(?![A-F][a-f]+\b)){_HEX_DIGITS}")
@@ -48,14 +48,14 @@ _BARE_HEX = _notation(rf"(?<![\w#.-])(?-i:(?![A-F][a-f]+\b)){_HEX_DIGITS}")
 _DECIMAL = _notation(
     rf"\b[a-z]+\( *[\d.][^()]*\)|(?<![\w#.+-]){WHOLE}(?:[\s,;]+{WHOLE}){{2,}}(?![\w.%])"
 )
-# It comes last, since "#310" may also be the number of a thread or a paint.
+# Short hex comes last, since "#310" may also be the number of a thread or a paint.
 _SHORT_HEX = _notation(r"#[0-9a-f]{3,4}(?!\w)")
-# From the most explicit to the least.
+# The notations run from the most explicit to the least.
 _NOTATIONS = (_PREFIXED, _BARE_HEX, _DECIMAL, _SHORT_HEX)
 
 # What stands between a name and its color: "Red: #f00", "Red - #f00", "--red: #f00;".
 _PUNCTUATION = " \t,;|:=-–—'"
-# A word that the heading over a column of hex values has.
+# The heading over a column of hex values has one of these words.
 _HEX_HEADING = re.compile(r"\b(?:hex|rgb|colou?r)", re.IGNORECASE)
 # Columns of numbers could also be HSL or BGR, so their heading must say that they are RGB.
 _RGB_HEADING = re.compile(r"\br(?:ed)?\W*g(?:reen)?\W*b(?:lue)?\b", re.IGNORECASE)

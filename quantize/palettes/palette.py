@@ -11,16 +11,21 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, SupportsIndex, overload
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, cast, overload
 
 import numpy as np
 
-from quantize.choices import DEFAULT_MAX_PIXELS, MAX_COLORS
+from quantize.choices import MAX_COLORS
 from quantize.errors import QuantizeError, quoted
-from quantize.palettes.colors import OPAQUE, Color, Entry, parse_color, parse_list, to_hex
+from quantize.palettes.colors import OPAQUE, ColorSpec, Entry, parse_color, parse_list, to_hex
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+    from quantize.read.source import ImageSource
+
+ColorList: TypeAlias = "str | Iterable[ColorSpec]"  # Typed in one text, or listed.
+PaletteSpec: TypeAlias = "Palette | ImageSource | ColorList"
 
 # What would break a line, steer a terminal or be invalid in UTF-8 or XML: control characters,
 # line separators, surrogates and the two noncharacters.
@@ -39,7 +44,7 @@ class Palette:
 
     def __init__(
         self,
-        colors: Iterable[Any],
+        colors: ColorList,
         shares: ArrayLike | None = None,
         names: Iterable[str | None] | None = None,
     ) -> None:
@@ -53,7 +58,7 @@ class Palette:
         self._names = None if names is None else _clean_names(names, len(self))
 
     @classmethod
-    def of(cls, spec: Any) -> Palette:
+    def of(cls, spec: PaletteSpec) -> Palette:
         """A palette from a file, an image, a built-in name, a typed list or a list of colors."""
         if isinstance(spec, Palette):
             return spec
@@ -63,7 +68,7 @@ class Palette:
             return cls.load(spec)
         is_file = isinstance(spec, bytes | bytearray | memoryview) or hasattr(spec, "read")
         is_decoded_image = hasattr(spec, "getpalette") or getattr(spec, "ndim", 0) > 2
-        return cls(_image_colors(spec) if is_file or is_decoded_image else spec)
+        return cls._of_image(spec) if is_file or is_decoded_image else cls(cast(ColorList, spec))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Palette:
@@ -73,10 +78,16 @@ class Palette:
         try:
             entries = files.read(Path(path))
             if entries is None:
-                return cls(_image_colors(path))
+                return cls._of_image(path)
             return cls([color for color, _ in entries], names=[name for _, name in entries])
         except QuantizeError as error:
             raise QuantizeError(f"{os.fspath(path)}: {error}") from None
+
+    @classmethod
+    def _of_image(cls, source: object) -> Palette:
+        from quantize.palettes.images import read_image
+
+        return cls(read_image(source))
 
     @classmethod
     def _of_text(cls, text: str) -> Palette:
@@ -204,7 +215,7 @@ def entries_in(source: Palette, colors: NDArray[np.uint8]) -> NDArray[np.intp]:
     return np.array([queue.pop(0) if queue else -1 for queue in queues], np.intp)
 
 
-def _color_array(colors: Any) -> NDArray[np.uint8]:
+def _color_array(colors: ColorList) -> NDArray[np.uint8]:
     if isinstance(colors, str):
         colors = parse_list(colors)
     elif not isinstance(colors, np.ndarray) or colors.ndim == 0:
@@ -227,9 +238,3 @@ def _clean_names(names: Iterable[str | None], count: int) -> tuple[str, ...] | N
         raise QuantizeError(f"give a list with one name, as text, for each of the {count} colors")
     cleaned = tuple(re.sub(_NOT_TEXT, " ", name or "").strip() for name in listed)
     return cleaned if any(cleaned) else None
-
-
-def _image_colors(source: Any) -> list[Color]:
-    from quantize.palettes.images import read_image
-
-    return read_image(source, MAX_COLORS, DEFAULT_MAX_PIXELS)

@@ -1,44 +1,22 @@
 """Choose the reader for a source: an image, a video or a list of stills."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from quantize.color.frames import is_long
-from quantize.color.picture import Picture
 from quantize.errors import QuantizeError
 from quantize.read.opening import open_file
-from quantize.read.reading import clear_errors, opened, read_frames
+from quantize.read.reading import explaining, opened, read_frames
 from quantize.read.settings import ReadSettings, Timing
 from quantize.read.signatures import demuxer_at
-from quantize.read.source import Header, OpenFile, Source
+from quantize.read.source import OpenFile, Reader, Source
 
-if TYPE_CHECKING:
-    from quantize.read.resize.geometry import Geometry
-
-
-class Reader(Protocol):
-    """A source that has been checked as far as it can be without decoding."""
-
-    @property
-    def header(self) -> Header:
-        """Of what is kept."""
-
-    @property
-    def geometry(self) -> "Geometry | None":
-        """How it is resized, if it may be. That is certain once it is read."""
-
-    def read(self) -> Picture: ...
-
-
-class _Unchanged(NamedTuple):
-    header: Header
-    read: Callable[[], Picture]
-    geometry: None = None
+_NO_PYAV = "video needs an extra decoder; run: pip install 'quantize-image[video]'"
 
 
 def is_list(source: object) -> bool:
@@ -57,33 +35,35 @@ def reader_of(source: Source, settings: ReadSettings) -> Iterator[Reader]:
     """Whatever a decoder raises within the block becomes one line."""
     image: Any = source
     with ExitStack() as stack:
-        stack.enter_context(clear_errors("image", settings.max_pixels))
+        stack.enter_context(explaining("image", settings.max_pixels))
         if is_list(source):
-            from quantize.read.animation.stills import StillsReader
+            from quantize.read.animation.stills import stills_reader
 
-            yield StillsReader(_listed(image), settings)
+            yield stills_reader(_listed(image), settings)
             return
         if not isinstance(source, np.ndarray | Image.Image):
             file = stack.enter_context(open_file(source))
             if demuxer := demuxer_at(file):
-                with clear_errors("video", settings.max_pixels):
-                    yield _video_reader()(file, demuxer, settings)
+                try:
+                    import av  # noqa: F401
+                except ImportError:
+                    raise QuantizeError(_NO_PYAV) from None
+                from quantize.read.animation.video import video_reader
+
+                with explaining("video", settings.max_pixels):
+                    yield video_reader(file, demuxer, settings)
                 return
             image = OpenFile(file)
         is_edited = settings.scaling is not None or settings.timing != Timing()
         frames = stack.enter_context(opened(image, settings.max_pixels, keeps_all=not is_edited))
         header = frames.header
-        is_file = isinstance(image, OpenFile)
-        if (
-            is_edited
-            or settings.background
-            or (is_file and is_long(header.frames, header.height, header.width))
-        ):
-            from quantize.read.edited import EditedReader
+        spools = isinstance(image, OpenFile) and is_long(header.frames, header.height, header.width)
+        if is_edited or settings.background or spools:
+            from quantize.read.edited import edited_reader
 
-            yield EditedReader(frames, settings)
+            yield edited_reader(frames, settings)
         else:
-            yield _Unchanged(header, lambda: read_frames(frames, image))
+            yield Reader(header, lambda: read_frames(frames, image))
 
 
 def _listed(images: Iterable[Any]) -> list[Any]:
@@ -91,15 +71,3 @@ def _listed(images: Iterable[Any]) -> list[Any]:
     if isinstance(images, Sequence):
         return list(images)
     return [it.copy() if isinstance(it, np.ndarray | Image.Image) else it for it in images]
-
-
-def _video_reader() -> Callable[..., Reader]:
-    try:
-        import av  # noqa: F401
-    except ImportError:
-        raise QuantizeError(
-            "video needs an extra decoder; run: pip install 'quantize-image[video]'"
-        ) from None
-    from quantize.read.animation.video import VideoReader
-
-    return VideoReader

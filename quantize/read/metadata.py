@@ -23,11 +23,13 @@ from quantize.read.signatures import bytes_at
 MIN_DPI = 1
 # A DPI must be below this, so that every output format can store it.
 MAX_DPI = 1e6
-# Columns turned at a time: a whole-frame transpose would miss the cache at every pixel.
+# So many columns are turned at a time, since a whole row would miss the cache at every pixel.
 TURN_COLUMNS = 128
+# The key of the PNG text in which ImageMagick stores EXIF.
+TEXT_EXIF = "Raw profile type exif"
 
-# By orientation: whether rows and columns swap, then the directions of the rows and the columns.
-_TURNS = {
+# Each orientation may swap rows and columns, and gives the rows and the columns a direction.
+TURNS = {
     1: (False, 1, 1),
     2: (False, 1, -1),
     3: (False, -1, -1),
@@ -116,7 +118,7 @@ class Directory:
     def orientation(self) -> int:
         """From 1, which is upright, to 8."""
         orientation: int = self.value(Tag.Orientation)
-        return orientation if orientation in _TURNS else 1
+        return orientation if orientation in TURNS else 1
 
     @property
     def dpi(self) -> Dpi | None:
@@ -144,7 +146,7 @@ def upright(pixels: Colors, orientation: int, out: Colors | None = None) -> Colo
     """A frame or several. They are copied, to `out` if it is given, only if they must be turned."""
     if orientation == 1:
         return pixels
-    swapped, row_step, column_step = _TURNS[orientation]
+    swapped, row_step, column_step = TURNS[orientation]
     view = words(pixels).swapaxes(-1, -2) if swapped else words(pixels)
     view = view[..., ::row_step, ::column_step]
     out = np.empty((*view.shape, 4), np.uint8) if out is None else out
@@ -156,30 +158,27 @@ def upright(pixels: Colors, orientation: int, out: Colors | None = None) -> Colo
 
 def reversed_axes(orientation: int) -> tuple[bool, bool]:
     """Whether the upright picture runs against the stored one, across and down."""
-    _, row_step, column_step = _TURNS[orientation]
+    _, row_step, column_step = TURNS[orientation]
     return column_step < 0, row_step < 0
 
 
 def turned_pair(pair: tuple[Any, Any], orientation: int) -> tuple[Any, Any]:
     """A size or a resolution, once the picture is upright."""
-    return pair[::-1] if _TURNS[orientation][0] else pair
+    return pair[::-1] if TURNS[orientation][0] else pair
 
 
 def _exif_of(image: Image.Image) -> Directory | None:
     data = image.info.get("exif")
     # Broken EXIF must not cost the picture.
     with suppress(KeyError, TypeError, ValueError, OverflowError, struct.error):
-        if data is None:  # ImageMagick puts it in a PNG's text, as hex after three header lines.
-            data = bytes.fromhex(image.info["Raw profile type exif"].split("\n", 3)[-1])
+        if data is None:  # The text is hex, after three lines of header.
+            data = bytes.fromhex(image.info[TEXT_EXIF].split("\n", 3)[-1])
         return Directory(io.BytesIO(re.sub(rb"\A(Exif\0\0)+", b"", data)))
     return None
 
 
 def _usable_dpi(dpi: Any) -> Dpi | None:
-    if isinstance(dpi, str):  # A PNG's text lands in `info` too, under any key.
-        return None
-    try:
-        across, down = map(float, dpi)
-    except (TypeError, ValueError):
-        return None
-    return (across, down) if MIN_DPI < across < MAX_DPI and MIN_DPI < down < MAX_DPI else None
+    is_pair = isinstance(dpi, tuple | list) and len(dpi) == 2  # A PNG's text may have any key.
+    if is_pair and all(MIN_DPI < dots < MAX_DPI for dots in dpi):
+        return float(dpi[0]), float(dpi[1])
+    return None

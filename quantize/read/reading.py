@@ -38,16 +38,13 @@ class Frames(Protocol):
     """An input whose size is known, and whose pixels are not yet decoded."""
 
     header: Header
-
-    @property
-    def orientation(self) -> int:
-        """How to turn the frames upright. A PNG may state that only after its pixels."""
+    orientation: int  # EXIF's number for how to turn the frames upright.
 
     def decode(self, canvases: Iterator[Colors]) -> Generator[Colors, None, None]:
         """Fill one clear canvas for each frame, and yield it as soon as it is finished."""
 
     def details(self) -> Details:
-        """Known once every frame is decoded."""
+        """These are complete only once every frame is decoded."""
 
     def stored_images(self) -> Iterator[tuple[Image.Image, ColorTags]]:
         """Each frame as it lies in the file: not yet converted, turned or drawn over another."""
@@ -87,18 +84,17 @@ def opened(source: ImageSource, max_pixels: int, keeps_all: bool = True) -> Iter
         check_size(header.width, header.height, header.frames if keeps_all else 1, max_pixels)
         return frames
 
-    if isinstance(source, np.ndarray):
-        yield checked(ArrayFrames(source))
-        return
     # A broken profile or gamma can overflow. NumPy's setting is local to the thread.
-    with clear_errors("image", max_pixels), np.errstate(all="ignore"):
-        if isinstance(source, Image.Image):
+    with explaining("image", max_pixels), np.errstate(all="ignore"):
+        if isinstance(source, np.ndarray):
+            yield checked(ArrayFrames(source))
+        elif isinstance(source, Image.Image):
             yield checked(_frames_of_image(source))
-            return
-        with open_file(source) as file:
-            if canvas := webp_canvas(file):  # libwebp allocates it as soon as the file is opened.
-                check_size(*canvas, 1, max_pixels)
-            yield checked(_frames_of_file(file))
+        else:
+            with open_file(source) as file:
+                if canvas := webp_canvas(file):  # libwebp allocates it as it opens the file.
+                    check_size(*canvas, 1, max_pixels)
+                yield checked(_frames_of_file(file))
 
 
 def _frames_of_file(file: IO[bytes]) -> Frames:
@@ -139,28 +135,23 @@ def _misreads(image: Image.Image, file: IO[bytes]) -> bool:
     """Whether samples are other than plain bytes, or Pillow could skip or misapply a tag."""
     if image.format == "TIFF" or any(";" in mode for mode in pillow_internals.raw_modes(image)):
         return True
-    position = file.tell()
-    try:
-        if image.format == "PNG":
-            return png_code_points(file) is not None
-        return image.format == "BMP" and bool(bmp_profile(file))
-    finally:
-        file.seek(position)
+    if image.format == "PNG":
+        return png_code_points(file) is not None
+    return image.format == "BMP" and bool(bmp_profile(file))
 
 
 def check_size(width: int, height: int, frames: int, max_pixels: int, when: str = "") -> None:
     if width * height * frames > max_pixels:
         size = f"{when}{width}×{height}" + (f" in {frames} frames" if frames > 1 else "")
+        or_less = ", or keep less with --resize, --fps or --trim" if frames > 1 else ""
         raise QuantizeError(
             f"{size} is {width * height * frames:,} pixels, over the limit of {max_pixels:,}; "
-            "raise --max-pixels to allow it"
-            + ", or keep less with --resize, --fps or --trim"
-            * (frames > 1)
+            f"raise --max-pixels to allow it{or_less}"
         )
 
 
 @contextmanager
-def clear_errors(noun: str, max_pixels: int) -> Iterator[None]:
+def explaining(noun: str, max_pixels: int) -> Iterator[None]:
     """Turn whatever a decoder raises into one line."""
     try:
         yield
@@ -190,7 +181,7 @@ def clear_errors(noun: str, max_pixels: int) -> Iterator[None]:
 
 
 def _one_line(error: Exception) -> str:
-    """The message may quote bytes of the file."""
+    """A decoder's message may quote bytes of the file."""
     text = getattr(error, "strerror", None) or str(error)  # Without a number and a file's name.
     text = " ".join(text.split()).encode("ascii", "replace").decode()
     return text or type(error).__name__

@@ -1,15 +1,19 @@
 """What can be read, and what is known of it before it is decoded."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import IO, Any, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
 from PIL import Image
 
 from quantize.choices import FormatName
+from quantize.color.picture import Picture
 from quantize.errors import QuantizeError
+
+if TYPE_CHECKING:
+    from quantize.read.resize.geometry import Geometry
 
 
 @dataclass(frozen=True)
@@ -48,3 +52,11 @@ class Header:
                 f"its pages differ in size (page {place + 1} is {size[0]}×{size[1]}, "
                 f"not {self.width}×{self.height}); split it into one file a page"
             )
+
+
+class Reader(NamedTuple):
+    """A source that has been checked as far as it can be without decoding."""
+
+    header: Header  # It describes what is kept, after any resizing and trimming.
+    read: Callable[[], Picture]
+    geometry: "Geometry | None" = None  # None if the source is read as it is stored.

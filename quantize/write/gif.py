@@ -26,18 +26,19 @@ MIN_DELAY = 2
 # Unchanged runs shorter than these are redrawn, since breaking up the changed pixels around them
 # costs more than it saves. Each length is tried, and the smallest frame wins.
 HOLE_LENGTHS = (1, 4, 16)
-# Repeated frames are kept, so that frame numbers match the source's, until they take more than
-# both this share of the file and this many bytes. Then each run becomes one longer frame.
-REPEAT_SHARE, REPEAT_ALLOWANCE = 0.08, 128
+# Repeated frames are kept, so that frame numbers match the source's, until they take more than this
+# share of the file. Then each run becomes one longer frame.
+REPEAT_SHARE = 0.08
+# In a file of any size, repeated frames may take this many bytes.
+REPEAT_ALLOWANCE = 128
 
 END = b";"
-# The same after a comment. It tells a later run that the pixels were chosen for size.
+# This end has a comment, which tells a later run that the pixels were chosen for size.
 SIGNED_END = b"!\xfe\x08quantize\0" + END
 
 KEEP, ERASE = 1, 2  # What happens to a frame's box once it has been shown.
 _MAX_FIELD = 0xFFFF
-_HEADER_BYTES = 18  # Of each frame.
-_REPEAT_BYTES = 23  # A frame of one pixel.
+_FRAME_HEADER_BYTES = 18
 
 
 class Extent(NamedTuple):
@@ -111,8 +112,9 @@ def assemble(
         parts.append(b"!\xff\x0bNETSCAPE2.0" + struct.pack("<BBHx", 3, 1, repeats))
 
     delays = _delays(details.timing(len(frames))) if len(frames) > 1 else [0]
-    held, size = _held(frames, delays), sum(len(it.data) + _HEADER_BYTES for it in frames)
-    merges = (len(frames) - len(held)) * _REPEAT_BYTES > max(REPEAT_SHARE * size, REPEAT_ALLOWANCE)
+    held, size = _held(frames, delays), sum(len(it.data) + _FRAME_HEADER_BYTES for it in frames)
+    repeat_bytes = (len(frames) - len(held)) * (len(EMPTY_FRAME.data) + _FRAME_HEADER_BYTES)
+    merges = repeat_bytes > max(REPEAT_SHARE * size, REPEAT_ALLOWANCE)
     for number, delay in held.items() if merges else enumerate(delays):
         ((rows, columns), erases), data, transparent, own = frame = frames[number]
         bits, table = (0, b"") if own == common or frame is EMPTY_FRAME else packed[own]
@@ -130,7 +132,7 @@ def assemble(
 
 
 def _table(colors: Colors, has_spare: bool) -> tuple[int, bytes]:
-    """Its bits and its bytes. Opaque colors get a spare entry, for the pixels that stay."""
+    """A color table's depth and bytes. Opaque colors get a spare entry for unchanged pixels."""
     entries = min(len(colors) + (has_spare and bool(colors[:, 3].all())), MAX_INDEXED_COLORS)
     bits = max((entries - 1).bit_length(), 1)
     return bits, colors[:, :3].tobytes().ljust(3 << bits, b"\0")
@@ -179,11 +181,12 @@ def _frame(clear: int | None, change: _Change) -> Frame:
     extent, patch, changed = change
     if not (extent.erases or changed.any()):
         return EMPTY_FRAME
-    frames = (Frame(extent, compress(way), index) for way, index in _ways(patch, changed, clear))
+    candidates = _candidates(patch, changed, clear)
+    frames = (Frame(extent, compress(indices), index) for indices, index in candidates)
     return min(frames, key=lambda frame: len(frame.data))
 
 
-def _ways(
+def _candidates(
     patch: NDArray[np.uint8], changed: NDArray[np.bool_], clear: int | None
 ) -> Iterator[tuple[NDArray[np.uint8], int | None]]:
     """Patches that all draw the same picture, each with its transparent index."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize.choices import Compression
-from quantize.color.picture import MAX_INDEXED_COLORS, Details
+from quantize.color.picture import MAX_INDEXED_COLORS, Details, Dpi
 from quantize.color.pixels import Colors, Indices, all_opaque, expand
 from quantize.jit.streaming import map_streamed
 from quantize.write.changes import Patch, versions
@@ -72,7 +72,7 @@ def _file(
     return b"".join([*parts, chunk(b"IEND", b"")])
 
 
-def encode_bilevel(white: NDArray[np.bool_], dpi: tuple[float, float] | None) -> bytes:
+def encode_bilevel(white: NDArray[np.bool_], dpi: Dpi | None) -> bytes:
     height, width = white.shape
     data = compress_mask(np.packbits(white, axis=1))
     pieces = [chunk(b"IDAT", piece) for piece in _pieces(data)]
@@ -84,13 +84,11 @@ def chunk(name: bytes, data: bytes) -> bytes:
     return b"".join([struct.pack(">I", len(data)), name, data, struct.pack(">I", checksum)])
 
 
-def dots_per_meter(dpi: tuple[float, float]) -> list[int]:
+def dots_per_meter(dpi: Dpi) -> list[int]:
     return [round(dots / _METERS_PER_INCH) for dots in dpi]
 
 
-def _header(
-    width: int, height: int, depth: int, kind: int, dpi: tuple[float, float] | None
-) -> bytes:
+def _header(width: int, height: int, depth: int, kind: int, dpi: Dpi | None) -> bytes:
     header = SIGNATURE + chunk(b"IHDR", struct.pack(">IIBB3x", width, height, depth, kind))
     if dpi:
         header += chunk(b"pHYs", struct.pack(">IIB", *dots_per_meter(dpi), 1))

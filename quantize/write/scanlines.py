@@ -1,7 +1,7 @@
 """A PNG's rows: packed, filtered, and compressed by libdeflate.
 
-Its levels from 10 up parse optimally, which saves 7% and takes longer than all the rest of a plain
-run. So each setting spends its time on the data that repays it best, that of drawings.
+libdeflate's levels from 10 up parse optimally, which saves 7% and takes longer than all the rest of
+a plain run. So each setting gives its higher levels to drawings, where they save the most.
 """
 
 from typing import Any, NamedTuple
@@ -28,25 +28,27 @@ LEVELS: dict[Compression, Levels] = {
     "tight": Levels(10, 10, 12),
     "best": Levels(12, 12, 12),
 }
-# The level of trials. It is quick, yet ranks them as the strongest one does.
+# Trials use this level. It is quick, yet ranks filters as the strongest level does.
 TRIAL_LEVEL = 7
-# The level for layers, of which there are many.
+# Layers use this quick level, since there are many of them.
 MASK_LEVEL = 6
-# Data of more bytes than this is large. Its trials take one band of rows in every so many.
-SMALL_BYTES, SAMPLE_ROWS, SAMPLE_STEP = 1 << 20, 32, 12
-# A sample can mislead, so on one a filter must win by this factor.
-SAMPLE_DOUBT = 1.15
+# Data of more bytes than this is large, and its trials take only a sample.
+SMALL_BYTES = 1 << 20
+# The sample is one band of `SAMPLE_ROWS` rows in every `SAMPLE_STEP` bands.
+SAMPLE_ROWS, SAMPLE_STEP = 32, 12
+# A sample can mislead, so there a filter must beat no filter by this factor.
+SAMPLE_MARGIN = 1.15
 # Data that a trial shrinks this many times is a drawing or a screenshot, where filters can pay.
 # A large photo is smoother than a small one, so large data must shrink more.
 SMALL_DRAWING_RATIO, LARGE_DRAWING_RATIO = 7, 20
-# Large data is compressed in pieces of at least this size. Each starts with nothing to copy.
+# Large data is compressed in pieces of at least this size. Each starts with an empty window.
 PIECE_BYTES = 1 << 20
 
 _UNFILTERED, _LEFT, _UP = 0, 1, 2
 
 
 def depth_for(indices: Indices, color_count: int, compression: Compression) -> int:
-    """The fewest bits an index, unless whole bytes, where a copy can start anywhere, do better."""
+    """The fewest bits an index, unless 8 compress better, since a match starts at a whole byte."""
     least = next(bits for bits in (1, 2, 4, 8) if color_count <= 1 << bits)
     if least == 8 or compression not in ("tight", "best"):
         return least
@@ -95,8 +97,8 @@ def compress_rows(rows: NDArray[np.uint8], pixel_bits: int, compression: Compres
     if is_drawing or compression == "best":
         for other in (_LEFT, _UP):
             trials[other] = _deflate(_filter(sample, other, pixel_bytes), TRIAL_LEVEL)
-        doubt = 1 if is_small else SAMPLE_DOUBT
-        method = min(trials, key=lambda it: len(trials[it]) * (1 if it == _UNFILTERED else doubt))
+        margin = 1 if is_small else SAMPLE_MARGIN
+        method = min(trials, key=lambda it: len(trials[it]) * (1 if it == _UNFILTERED else margin))
     if is_small and level == TRIAL_LEVEL:
         return trials[method]
     return _deflate(_filter(rows, method, pixel_bytes), level)

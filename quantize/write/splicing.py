@@ -32,7 +32,7 @@ class Reader(NamedTuple):
     order: Ints1
     fixed: Ints1
     lengths: Ints1  # scratch
-    tables: Shorts2  # scratch: by the next bits, a symbol times 16 plus the length of its code
+    tables: Shorts2  # scratch: the next bits look up a symbol times 16, plus its code's length
 
 
 def compress_in_pieces(data: Bytes1, count: int, level: int) -> bytes:
@@ -128,7 +128,7 @@ def _read_lengths(reader: Reader, place: int, count: int) -> int:
 
 @inline
 def _fill_table(reader: Reader, table: int, first: int, count: int) -> int:
-    """For the canonical code of `count` lengths from `first` on. Returns the longest."""
+    """Build the canonical code for `count` lengths from `first` on, and return the longest."""
     longest = code = 0
     for symbol in range(count):
         longest = max(longest, reader.lengths[first + symbol])

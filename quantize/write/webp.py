@@ -17,7 +17,7 @@ from quantize.color.pixels import Colors, Indices, all_opaque, expand
 from quantize.jit.streaming import map_streamed
 from quantize.write.changes import Patch, ticks, versions
 
-# libwebp's (method, quality). Without loss, both only trade time for size.
+# These are libwebp's method and quality. In lossless coding, both only trade time for size.
 SETTINGS = {"fast": (1, 25), "normal": (4, 75), "tight": (4, 75), "best": (6, 90)}
 
 _RIFF_HEADER_BYTES = 12

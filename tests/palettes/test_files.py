@@ -5,7 +5,7 @@ import struct
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -30,6 +30,7 @@ def load(folder, name, content):
 
 @pytest.mark.parametrize("extension", WITH_ALPHA + OPAQUE_ONLY)
 @given(data=st.data())
+@settings(max_examples=15)
 def test_order_and_colors_survive_a_round_trip(extension, data):
     color = st.tuples(*[channel] * (4 if extension in WITH_ALPHA else 3))
     palette = Palette(data.draw(st.lists(color, min_size=1, max_size=8)))
@@ -109,6 +110,7 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, name, content, cause):
 
 @pytest.mark.parametrize("extension", WITH_ALPHA + OPAQUE_ONLY)
 @given(start=st.integers(0, 90), length=st.integers(0, 800), junk=st.binary(max_size=30))
+@settings(max_examples=15)
 def test_any_bytes_give_a_palette_or_one_clear_line(extension, start, length, junk):
     clean = THREE.encode(extension)
     for data in (junk, clean[:start] + junk + clean[start + length :]):

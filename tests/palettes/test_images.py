@@ -64,6 +64,7 @@ class Endless(io.RawIOBase):
         return bytes(min(size, 65536))
 
 
+@pytest.mark.slow
 @needs_devices
 def test_an_endless_device_is_refused_at_the_limit(tmp_path):
     with pytest.raises(QuantizeError, match="/dev/zero: over 250 MB"):

@@ -213,3 +213,13 @@ def test_hdr_keeps_its_midtones_and_highlights(transfer, gray_card, paper):
     frame = frame_of(png(samples, 16, chunk(b"cICP", bytes([9, transfer, 0, 1]))))
     black, gray, white, highlight = frame[0, :, 1].tolist()
     assert black == 0 and 95 < gray < 125 and 230 < white < highlight
+
+
+@pytest.mark.parametrize("colorants", [DISPLAY_P3, ADOBE_RGB])
+def test_srgb_that_was_rounded_into_a_wider_space_is_not_clipped(colorants):
+    wide, levels = rgb_profile(colorants), np.linspace(0, 1, 9)
+    light = np.stack(np.meshgrid(levels, levels, levels), -1).reshape(-1, 3) ** 3
+    colors = srgb_of(light @ SRGB @ np.linalg.inv(colorants)).round().astype(np.uint8)
+    red = np.array([[255, 0, 0]], np.uint8)
+    for clips in (profiles.encoding_of(wide).clips, lambda it: profiles.clips(it, wide)):
+        assert (clips(colors), clips(red)) == (False, True)

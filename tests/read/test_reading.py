@@ -386,3 +386,12 @@ def test_png_to_png_loads_one_plugin_and_no_color_engine():
     )
     output = subprocess.check_output([sys.executable, "-c", script], input=saved(RGB, "PNG"))
     assert output.split() == [b"PIL.PngImagePlugin"]
+
+
+def test_floats_may_overshoot_a_little():
+    assert frame_of(np.array([[-0.003, 1.003]]))[0, :, 0].tolist() == [0, 255]
+
+
+@pytest.mark.parametrize("dots", [1, 2_000_000])
+def test_a_dpi_that_means_nothing_is_dropped(dots):
+    assert read(saved(RGB, "TIFF", dpi=(dots, dots))).details.dpi is None

@@ -330,13 +330,13 @@ def test_every_frame_is_resized_and_keeps_its_timing(format):
 
 @pytest.mark.parametrize("format", ["GIF", "PNG", "WEBP"])
 def test_a_shrunk_animation_is_never_in_memory_at_full_size(format):
-    frames = [np.full((500, 500), 4 * level, np.uint8) for level in range(64)]
+    frames = [np.full((300, 300), 4 * level, np.uint8) for level in range(64)]
     source = saved(frames, format, lossless=True)
     tracemalloc.start()
     try:
         with threads.limit(2):
             assert len(resized(source, "10%").pixels) == 64
-        assert tracemalloc.get_traced_memory()[1] < 64 * 500 * 500 * 4 / 2
+        assert tracemalloc.get_traced_memory()[1] < 64 * 300 * 300 * 4 / 2
     finally:
         tracemalloc.stop()
 

@@ -23,17 +23,17 @@ def moving(count=9, alpha=False):
     return [np.roll(ramp, 3 * number, axis=1).astype(np.uint8) for number in range(count)]
 
 
-@pytest.mark.parametrize("alpha", [False, True])
+@pytest.mark.parametrize("alpha", [pytest.param(False, marks=pytest.mark.slow), True])
 @pytest.mark.parametrize(
     "options",
     [
         {},
         {"format": "png", "resize": "30x"},
         {"dither": "diffusion", "keep": "red"},
-        {"dither": "blue-noise", "format": "webp"},
-        {"smooth": 0.5},
-        {"despeckle": 5},
-        {"palette": "eink6"},
+        pytest.param({"dither": "blue-noise", "format": "webp"}, marks=pytest.mark.slow),
+        pytest.param({"smooth": 0.5}, marks=pytest.mark.slow),
+        pytest.param({"despeckle": 5}, marks=pytest.mark.slow),
+        pytest.param({"palette": "eink6"}, marks=pytest.mark.slow),
         {"mask": np.arange(40 * 48).reshape(40, 48)},
     ],
 )
@@ -56,6 +56,7 @@ def test_no_room_for_the_frames_is_one_line(monkeypatch, tmp_path):
         quantize(moving())
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's count of resident pages")
 def test_more_frames_cost_only_their_indices():
     script = """

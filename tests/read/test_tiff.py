@@ -47,10 +47,11 @@ def joined(*pages):
     ],
     ids=["plain", "compressed", "BigTIFF", "ours"],
 )
-def test_a_cut_anywhere_is_refused_unless_all_pixels_are_there(write):
+@pytest.mark.parametrize("step", [11, pytest.param(1, marks=pytest.mark.slow)])
+def test_a_cut_anywhere_is_refused_unless_all_pixels_are_there(write, step):
     data = write()
     assert np.array_equal(read(data).pixels[..., :3], PAGES)
-    for length in range(4, len(data)):
+    for length in range(4, len(data), step):
         try:
             pixels = read(data[:length]).pixels
         except QuantizeError as error:

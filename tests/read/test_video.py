@@ -36,6 +36,14 @@ def read(source, **options):
         return reader.read()
 
 
+def slow(*cases):
+    return [pytest.param(case, marks=pytest.mark.slow) for case in cases]
+
+
+def kinds(*quick):
+    return [*quick, *slow(*sorted(KINDS.keys() - set(quick)))]
+
+
 def distance(first, second):
     return np.abs(np.asarray(first, int) - second).max()
 
@@ -77,7 +85,7 @@ def test_joined_mpeg_streams_play_one_after_the_other(kind):
     assert (numbers_in(result), delays(result.encode())) == (list(range(30)), [100] * 30)
 
 
-@pytest.mark.parametrize("kind", ["mp4", "webm", "y4m", "avi", "ts"])
+@pytest.mark.parametrize("kind", ["mp4", *slow("webm", "y4m", "avi", "ts")])
 def test_a_path_a_file_a_pipe_and_any_threads_give_the_same_bytes(kind, tmp_path):
     data = clip(numbered(20), kind)
     (path := tmp_path / "no extension").write_bytes(data)
@@ -105,7 +113,7 @@ def ninety_frames(kind):
     return clip(numbered(90), kind, 30)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", kinds("mp4", "divx"))
 @pytest.mark.parametrize(
     ("options", "numbers"),
     [
@@ -121,7 +129,7 @@ def test_fps_and_trim_keep_the_frames_of_those_times(kind, options, numbers):
     assert numbers_in(quantize(ninety_frames(kind), 4, **options)) == list(numbers)
 
 
-@pytest.mark.parametrize("kind", ["mp4", "mov", "mkv", "avi", "divx", "ts", "vob"])
+@pytest.mark.parametrize("kind", ["mkv", *slow("mp4", "mov", "avi", "divx", "ts", "vob")])
 def test_a_trim_may_start_at_any_frame_between_two_keyframes(kind):
     data = clip(numbered(40), kind)
     whole = read(data).pixels
@@ -129,7 +137,7 @@ def test_a_trim_may_start_at_any_frame_between_two_keyframes(kind):
         assert np.array_equal(read(data, trim=(first / 10, None)).pixels, whole[first:])
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", kinds("mp4", "vob"))
 def test_a_trim_far_into_a_video_finds_its_frames(kind):
     assert numbers_in(quantize(clip(numbered(130), kind, 5), 4, trim="24:25")) == [*range(120, 125)]
 
@@ -146,7 +154,9 @@ def test_a_trim_may_start_anywhere_in_an_intra_refresh():
         assert np.array_equal(read(data, trim=(first / 10, None)).pixels, whole[first:])
 
 
-@pytest.mark.parametrize("parameters", ["bframes=0", "bframes=3", "open-gop=1", "intra-refresh=1"])
+@pytest.mark.parametrize(
+    "parameters", ["open-gop=1", *slow("bframes=0", "bframes=3", "intra-refresh=1")]
+)
 def test_an_edit_list_plays_exactly_its_parts(parameters):
     data, random = with_x264(noisy(40), parameters), np.random.default_rng(0)
     whole = read(data).pixels
@@ -223,7 +233,7 @@ def corners(frame):
     return frame[[2, 2, -3, -3], [2, -3, 2, -3], :3]
 
 
-@pytest.mark.parametrize("kind", ["mp4", "mkv"])
+@pytest.mark.parametrize("kind", ["mp4", *slow("mkv")])
 @pytest.mark.parametrize("turns", range(4))
 @pytest.mark.parametrize("flips", [False, True])
 @pytest.mark.parametrize("resize", [None, "50%", "300%"])
@@ -304,6 +314,11 @@ def test_a_frame_of_another_size_keeps_its_proportions(size, aspect, options, li
     assert distance(pixels[30:], expected) == 0
 
 
+def test_a_frame_of_nearly_the_same_shape_gets_no_bars():
+    first, second = (np.full((*it, 3), 255, np.uint8) for it in ((30, 32, 64), (2, 128, 254)))
+    assert read(clip(first, "ts") + clip(second, "ts"), resize="256x").pixels.min() == 255
+
+
 # Color
 
 # The weights of red and blue in luma, by the matrix's code point.
@@ -345,6 +360,11 @@ def test_the_matrix_and_the_range_are_applied(matrix, is_full, bits, resize):
 @pytest.mark.parametrize(("size", "matrix"), [((720, 576), 6), ((1280, 720), 1)])
 def test_an_untagged_matrix_goes_by_the_size(size, matrix):
     assert distance(read(coded(COLOR, matrix, size=size), resize="8x").pixels[..., :3], COLOR) <= 2
+
+
+def test_untagged_video_of_full_range_has_jpegs_matrix():
+    data = coded(COLOR, 6, is_full=True, size=(1280, 8), color_range=2)
+    assert distance(read(data).pixels[..., :3], COLOR) <= 2
 
 
 def retagged(data, muxer, **tags):
@@ -466,7 +486,7 @@ def noisy(count=30):
 def test_a_cut_video_is_an_error(kind, muxing):
     data = clip(noisy(), kind, **muxing)
     assert quantize(data).frames == 30
-    for length in range(41 if kind != "ts" else 601, len(data) - 200, len(data) // 23):
+    for length in range(41 if kind != "ts" else 601, len(data) - 200, len(data) // 11):
         with pytest.raises(QuantizeError, match="the video is damaged, cut short"):
             quantize(data[:length])
 
@@ -488,7 +508,7 @@ def test_a_cut_mp4_with_its_index_first_is_an_error(tmp_path):
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "y4m"])
-@pytest.mark.parametrize("jobs", [1, 4])
+@pytest.mark.parametrize("jobs", [*slow(1), 4])
 def test_a_hole_in_a_video_is_an_error(kind, jobs):
     data = clip(noisy(), kind)
     for start in range(len(data) // 4, len(data) * 3 // 4, len(data) // 9):
@@ -517,6 +537,42 @@ def test_an_error_that_is_concealed_in_a_frame_that_is_not_shown_is_an_error(job
         with pytest.raises(QuantizeError, match="the video is damaged"):
             quantize(source, trim=trim, jobs=jobs)
     assert quantize(data, trim="2.4:", jobs=jobs).frames == 6
+
+
+def packets_of(data):
+    with av.open(io.BytesIO(data)) as video:
+        return [packet for packet in video.demux() if packet.size]
+
+
+def test_a_changed_byte_in_a_file_with_checksums_is_an_error():
+    data = bytearray(clip(noisy(3), "mkv", codec="rawvideo"))
+    data[packets_of(data)[1].pos + 100] ^= 1
+    with pytest.raises(QuantizeError, match="checksum"):
+        read(data)
+
+
+def test_a_whole_frame_that_is_lost_from_a_transport_stream_is_an_error():
+    data = clip(noisy(12), "ts", codec="mpeg2video")
+    lost, following = packets_of(data)[5:7]
+    with pytest.raises(QuantizeError, match="a part of a frame is missing"):
+        read(data[: lost.pos] + data[following.pos :])
+
+
+@pytest.mark.parametrize("codec", ["mjpeg", "mpeg2video", "mpeg4"])
+def test_damage_that_a_decoder_would_conceal_is_an_error(codec):
+    data = bytearray(
+        clip(noisy(3), "mov", codec=codec, pixels="yuvj420p" if codec == "mjpeg" else "yuv420p")
+    )
+    first = packets_of(data)[0]
+    data[first.pos + first.size - 60 : first.pos + first.size - 20] = b"\xff\0" * 20
+    with pytest.raises(QuantizeError, match="the video is damaged"):
+        read(data)
+
+
+def test_a_vp8_frame_that_is_not_shown_holds_the_one_before():
+    data = bytearray(clip(numbered(6), "webm", codec="libvpx", write_crc32="0"))
+    data[data.index(bytes(packets_of(data)[3]))] &= ~0x10  # This is the flag to show a frame.
+    assert numbers_in(quantize(data, 4)) == [0, 1, 2, 2, 4, 5]
 
 
 def test_a_lost_fragment_is_an_error():

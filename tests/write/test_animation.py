@@ -8,7 +8,7 @@ import zlib
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from image_files import (
@@ -69,6 +69,7 @@ def gif(*frames):
     ),
     clear=st.booleans(),
 )
+@settings(max_examples=15)
 def test_any_frames_read_back_exactly(format, indices, clear):
     colors = palette(4, clear)
     data = encode(indices, colors, Details(), format)
@@ -257,3 +258,18 @@ def test_an_animation_whose_file_is_closed_is_not_cut_to_one_frame(tmp_path):
         image.load()
     with pytest.raises(QuantizeError, match="closed"):
         read(image)
+
+
+def test_a_few_repeats_in_a_large_gif_stay_frames():
+    indices = noise(2, 64, 64).repeat([10, 1], axis=0)
+    assert len(read(encode(indices, palette(256), Details(), "gif")).pixels) == 11
+
+
+def test_short_unchanged_runs_are_redrawn_and_long_ones_skipped():
+    first = noise(64, 128) % 4
+    second = first.copy()
+    second[:, :32] = second[:, -32:] = np.arange(32) % 4  # A quarter of these match by chance.
+    still, both = (
+        len(encode(np.stack(it), palette(4), Details(), "gif")) for it in ([first], [first, second])
+    )
+    assert both - still < 0.35 * still

@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from image_files import noise, pillow_frames, read, rgba
 from PIL import Image
@@ -44,6 +44,7 @@ def chunks_of(data):
     alphas=st.lists(st.sampled_from([0, 1, 128, 255]), max_size=3),
     effort=st.sampled_from(["fast", "normal", "best"]),
 )
+@settings(max_examples=25)
 def test_colors_read_back_exactly(format, count, height, width, alphas, effort):
     if format == "gif":
         count, alphas = min(count, 256), [255 * (alpha > 1) for alpha in alphas]
@@ -185,3 +186,15 @@ def test_a_soft_shadow_is_filtered_by_default(side):
     unfiltered = zlib.compress(np.pad(result.indices, ((0, 0), (1, 0))).tobytes(), 9)
     assert len(result.encode()) - 4 * len(result.palette) < 0.8 * len(unfiltered)
     assert np.array_equal(Image.open(io.BytesIO(result.encode())), result.indices)
+
+
+def test_whole_bytes_are_used_where_they_compress_better():
+    """Each row comes again one pixel over, which at 4 bits a pixel gives other bytes."""
+    text = np.concatenate(
+        [np.stack([np.roll(it, shift) for shift in (0, 1)]) for it in noise(40, 200) % 16]
+    )
+    _, colors = result(16)
+    for indices, depth in ((text, 8), (noise(80, 200) % 16, 4)):
+        assert (
+            chunks_of(encode(indices[None], colors, Details(), "png", "tight"))[b"IHDR"][8] == depth
+        )

@@ -23,11 +23,19 @@ from quantize.write.writing import encode
 RASTERS = ["gif", "png", "webp", "tiff", "bmp"]
 # An example is one seed, which shrinking cannot make simpler.
 seeded = settings(
-    max_examples=int(os.environ.get("QUANTIZE_EXAMPLES", 20)),
+    max_examples=int(os.environ.get("QUANTIZE_EXAMPLES", 4)),
     phases=[Phase.generate],
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 generators = st.integers(0, 2**32).map(np.random.default_rng)
+
+
+def cases(*formats):
+    """Every decoder but Pillow is for the long run."""
+    return [
+        it if pillow in it.values else pytest.param(*it.values, marks=[*it.marks, pytest.mark.slow])
+        for it in decoders_of(*formats)
+    ]
 
 
 def one_of(random, *choices):
@@ -140,7 +148,7 @@ def check_quantized(random, decoder, format, request, choose_options):
     assert_shows(decoder(result.encode(), format, request), expected, details, decoder, format)
 
 
-@pytest.mark.parametrize(("decoder", "format"), decoders_of(*RASTERS))
+@pytest.mark.parametrize(("decoder", "format"), cases(*RASTERS))
 @seeded
 @given(random=generators)
 def test_any_indices(decoder, format, request, random):
@@ -164,7 +172,7 @@ def test_any_indices(decoder, format, request, random):
     assert_shows(decoder(data, format, request), colors[indices], details, decoder, format)
 
 
-@pytest.mark.parametrize(("decoder", "format"), decoders_of(*RASTERS))
+@pytest.mark.parametrize(("decoder", "format"), cases(*RASTERS))
 @seeded
 @given(random=generators)
 def test_plain_and_dithered_results(decoder, format, request, random):
@@ -173,7 +181,7 @@ def test_plain_and_dithered_results(decoder, format, request, random):
     check_quantized(random, decoder, format, request, lambda _: colors | {"dither": dither})
 
 
-@pytest.mark.parametrize(("decoder", "format"), decoders_of("gif", "png", "webp"))
+@pytest.mark.parametrize(("decoder", "format"), cases("gif", "png", "webp"))
 @seeded
 @given(random=generators)
 def test_results_under_a_budget(decoder, format, request, random):

@@ -6,13 +6,13 @@ from dataclasses import replace
 from quantize.batch.in_place.metadata import gif
 from quantize.batch.in_place.metadata.carrying import carry, without_dropped
 from quantize.batch.in_place.shown import CLEAR, Shown, Version
+from quantize.batch.in_place.stored import Indexed, indexed_frame
 from quantize.color.pixels import Colors, Indices
 from quantize.fitting.settings import FitSettings
 from quantize.palettes.palette import Palette
 from quantize.pipeline import run
 from quantize.read.metadata import upright
 from quantize.read.settings import ReadSettings
-from quantize.read.stored import Indexed, indexed_frame
 from quantize.resolving import with_palette
 from quantize.result import Result
 from quantize.settings import Settings

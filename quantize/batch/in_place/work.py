@@ -19,13 +19,13 @@ from quantize.batch.in_place.planning import read_unchanged
 from quantize.batch.in_place.reduced import is_reduced, needs_signature
 from quantize.batch.in_place.repacking import exact_result, repack
 from quantize.batch.in_place.shown import Shown, Version
+from quantize.batch.in_place.stored import Loss, indexed_frame, loss_of
 from quantize.batch.outcome import Skip
 from quantize.batch.planning.inputs import Task
 from quantize.batch.work import Encoded, encode_result
 from quantize.errors import BudgetMissed, QuantizeError
 from quantize.pipeline import run
 from quantize.read.resize.geometry import Geometry
-from quantize.read.stored import Loss, indexed_frame, loss_of
 from quantize.settings import Settings
 from quantize.write import writing
 

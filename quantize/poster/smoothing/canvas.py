@@ -12,7 +12,7 @@ from quantize.poster.smoothing.attention import Attention, attention_of, scaled
 from quantize.poster.smoothing.edges import sharpen
 from quantize.poster.smoothing.potts import Field
 from quantize.read.resize.geometry import Geometry
-from quantize.read.resize.resampling import resize_frame
+from quantize.read.resize.resampling import resized
 from quantize.read.settings import Scaling
 
 # A larger frame is scaled down to this many pixels.
@@ -74,7 +74,6 @@ def _shrunk(frame: Colors, has_alpha: bool) -> Colors:
         mode = "RGBA" if has_alpha else "RGBX"
         frame = np.asarray(shared_image(frame, mode).reduce(factor))
         geometry = geometry.reduced(factor, (False, False))
-    shrunk = np.empty((*geometry.size[::-1], 4), np.uint8)
-    resize_frame(frame, geometry, shrunk)
+    shrunk = resized(frame, geometry).copy()  # It may be the frame itself.
     settle_alpha(shrunk)
     return shrunk

@@ -20,20 +20,20 @@ CUT_SHORT = "the file ends too early"
 _MEDIA_BOXES = (b"moov", b"moof", b"mdat")
 # The IDs of Matroska's elements.
 _SEGMENT, _CLUSTER, _CHECKSUM = 0x18538067, 0x1F43B675, 0xBF
-# Void, timestamp, position, previous size, simple block, block group and silent tracks.
+# A cluster may hold padding, a time, a position, a previous size, blocks and silent tracks.
 _IN_CLUSTER = frozenset({_CHECKSUM, 0xEC, 0xE7, 0xA7, 0xAB, 0xA3, 0xA0, 0x5854})
-# Seek head, info, tracks, cues, attachments, chapters and tags. A cluster of unstated size has no
-# end of its own, so its elements are found among these.
+# A segment adds clusters, a seek head, info, tracks, cues, attachments, chapters and tags. A
+# cluster of unstated size has no end of its own, so its elements are found among these.
 _IN_SEGMENT = _IN_CLUSTER | {
     *(_CLUSTER, 0x114D9B74, 0x1549A966, 0x1654AE6B, 0x1C53BB6B, 0x1941A469, 0x1043A770, 0x1254C367)
 }
-# The longest ID and the longest size.
+# An element starts with an ID of up to 4 bytes, and a size of up to 8.
 _ELEMENT_HEAD_BYTES = 4 + 8
 # The longest header of an Ogg page: fixed fields, then the sizes of its segments.
 _PAGE_HEAD_BYTES = 27 + 255
 # The bytes of a transport stream's packet. Cameras and Blu-ray put four more before each.
 _TRANSPORT_PACKET = 188
-# Of an ASF's data: its size, its number of packets, and the first byte of the first packet.
+# An ASF's data states its size and its number of packets, and then the first packet begins.
 _ASF_DATA = struct.Struct("<16xQ16xQ2xc")
 # The first byte of every ASF packet that has a field for error correction, as most do.
 _ASF_MARKER = b"\x82"
@@ -42,11 +42,13 @@ _REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 def check_whole(file: IO[bytes], demuxer: str, used: range, is_to_end: bool) -> None:
-    """`used` spans the bytes of the packets that were read. `is_to_end` if they were the last."""
+    """`used` spans the bytes of the packets that were read. `is_to_end` says that none follow."""
     length = file.seek(0, io.SEEK_END)
     span = range(used.start, length) if is_to_end else used
     if demuxer == "mov":
-        _check_boxes(file, length)
+        *_, (last_name, _, _) = _boxes(file, length)
+        if last_name == b"moof":  # It is a fragment's index, without its frames.
+            raise EOFError(CUT_SHORT)
     elif demuxer == "matroska":
         _check_segment(file, length, span)
     elif demuxer == "avi":
@@ -146,13 +148,6 @@ def movie_box(file: IO[bytes]) -> memoryview:
     return find_box(memoryview(bytes_at(file, start, size)), b"moov")
 
 
-def _check_boxes(file: IO[bytes], length: int) -> None:
-    """Where a file is in fragments, each has its own index, so every box has to be found."""
-    *_, (last_name, _, _) = _boxes(file, length)
-    if last_name == b"moof":  # It is a fragment's index, without its frames.
-        raise EOFError(CUT_SHORT)
-
-
 def _boxes(file: IO[bytes], length: int) -> Iterator[tuple[bytes, int, int]]:
     """The name, position and size of each box at the top of an MP4."""
     position, has_fragments = 0, False
@@ -161,7 +156,7 @@ def _boxes(file: IO[bytes], length: int) -> Iterator[tuple[bytes, int, int]]:
         size, name = int.from_bytes(head[:4]), head[4:8]
         size = {0: length - position, 1: int.from_bytes(head[8:])}.get(size, size)
         if not re.fullmatch(rb"[ -~]{4}", name) or not 8 <= size <= length - position:
-            if has_fragments or name in _MEDIA_BOXES:
+            if has_fragments or name in _MEDIA_BOXES:  # A fragment may have been lost.
                 raise EOFError(f"there is no whole box at byte {position}")
             return
         yield name, position, size

@@ -11,7 +11,7 @@ from av.video.reformatter import ColorRange, ColorTrc, Interpolation, VideoRefor
 
 from quantize.color.management.tags import ColorTags
 from quantize.color.pixels import Colors
-from quantize.read.metadata import turned_pair, upright
+from quantize.read.metadata import TURNS, turned_pair, upright
 from quantize.read.resize.background import flatten
 from quantize.read.resize.geometry import Axis, Geometry, Size
 from quantize.read.resize.resampling import resized
@@ -37,7 +37,7 @@ _UNSTATED = {
     "color_trc": (0, 2, 3),
     "color_range": (0,),
 }
-# The code points of two matrices.
+# These are the code points of the matrices of high and of standard definition.
 _BT709, _BT601 = 1, 6
 # These codecs can state little or nothing of their color, so their decoders report a default.
 _TAGGED_BY_CONTAINER = ("vp8", "vp9")
@@ -48,17 +48,6 @@ _HDR_CURVES = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 _MARGINS = struct.Struct("<4I")
 # The four numbers of a 3×3 display matrix that turn or flip the picture.
 _DISPLAY_MATRIX = struct.Struct("=2i4x2i")
-# EXIF's orientation, by whether the axes swap and by the signs of the two numbers that are not 0.
-_ORIENTATIONS = {
-    (False, 1, 1): 1,
-    (False, -1, 1): 2,
-    (False, -1, -1): 3,
-    (False, 1, -1): 4,
-    (True, 1, 1): 5,
-    (True, 1, -1): 6,
-    (True, -1, -1): 7,
-    (True, -1, 1): 8,
-}
 
 
 class Decoded(NamedTuple):
@@ -193,8 +182,8 @@ def _orientation_of(matrix: bytes | None) -> int:
     """The quarter turn and the flip that come nearest to a display matrix."""
     a, b, c, d = _DISPLAY_MATRIX.unpack_from(matrix) if matrix else (1, 0, 0, 1)
     swaps = abs(b) > abs(a)
-    first, second = (-1 if number < 0 else 1 for number in ((b, c) if swaps else (a, d)))
-    return _ORIENTATIONS[swaps, first, second]
+    down, across = (-1 if number < 0 else 1 for number in ((b, c) if swaps else (d, a)))
+    return {turn: orientation for orientation, turn in TURNS.items()}[swaps, down, across]
 
 
 def _untagged_matrix(frame: VideoFrame) -> int:

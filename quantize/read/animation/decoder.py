@@ -12,7 +12,7 @@ from av.video.codeccontext import VideoCodecContext
 
 from quantize.jit.threads import thread_count
 from quantize.read.animation.conversion import Decoded
-from quantize.read.animation.demuxing import PART_MISSING, Demuxer, Index, Packets, decodable
+from quantize.read.animation.demuxing import Demuxer, Index, Packets, decodable
 
 # Each decoding thread holds frames of its own, and more than this many add little speed.
 MAX_DECODING_THREADS = 8
@@ -23,7 +23,7 @@ KEYFRAME_ATTEMPTS = 3
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 # These codecs have packets that show nothing new, and so give no frame.
 _SKIPPING_CODECS = ("vp8", "mpeg4")
-# The field orders "unknown" and "progressive".
+# These field orders are "unknown" and "progressive".
 _NOT_INTERLACED = (0, 1)
 
 Placed = Generator[tuple[list[int], Decoded], None, None]
@@ -67,7 +67,7 @@ class _Decoder:
         # The container's pixel aspect wins if it overrides the codec's, which may change midway.
         aspect = float(stream.sample_aspect_ratio or 1)
         self._fixed_aspect = aspect if aspect != float(stated.sample_aspect_ratio or 1) else None
-        self._aspects = {(stated.width, stated.height): aspect}  # By a frame's size.
+        self._aspects = {(stated.width, stated.height): aspect}  # The key is a frame's size.
         self._codec = _codec_for(stream, demuxer.max_frame_pixels)
 
     def run(self, packets: Packets, keyframe: int | None) -> Placed:
@@ -118,7 +118,7 @@ class _Decoder:
         recent_times: deque[int] = deque(maxlen=self._codec.reorder_depth + 1)
         for packet in decodable(packets):
             if packet.is_corrupt:
-                raise ValueError(PART_MISSING)
+                raise ValueError("a part of a frame is missing")
             if not self._has_presentation_times:
                 # The frame that a packet pushes out of the codec gets that packet's `dts`. Frames
                 # come out in presentation order, but late by the depth of reordering.

@@ -27,14 +27,12 @@ PREROLL_SECONDS = 10
 # In an MPEG stream, a gap of more seconds than this is a new clock and not a pause, as in FFmpeg.
 MAX_GAP_SECONDS = 10
 
-# These do not store a presentation time for every frame, so their decoding times stand in.
+# These demuxers have no presentation time for every frame, so their decoding times stand in.
 _IN_DECODING_ORDER = ("avi", "asf", "mpeg", "mpegvideo")
-# These may be joined end to end, and the clock then restarts.
+# These streams may be joined end to end, and the clock then restarts.
 _MPEG_STREAMS = ("mpegts", "mpeg", "mpegvideo")
-# These have an index that gives a packet the same time after a seek as without one.
+# These containers have an index that gives a packet the same time after a seek as without one.
 _SEEKABLE = ("mov", "matroska", "avi", "yuv4mpegpipe")
-
-PART_MISSING = "a part of a frame is missing"
 
 Packets = Iterator[Any]
 
@@ -92,7 +90,7 @@ class Demuxer:
 
     def index(self, since: float, until: float) -> Index:
         """List the frames from `since` to `until`, and check that the container is whole."""
-        durations: dict[int, int] = {}  # By time.
+        durations: dict[int, int] = {}  # The key is a frame's time.
         keyframes = []
         later_frames = first_byte = last_byte = 0
         with self.packets(since) as (stream, packets):
@@ -103,8 +101,6 @@ class Demuxer:
                     keyframes.append(packet.pts)
                     if packet.pts <= since:
                         first_byte = position
-                if packet.is_corrupt and since <= packet.pts <= until:
-                    raise EOFError(PART_MISSING)
                 durations[packet.pts] = packet.duration or 0
                 later_frames += packet.pts > until
                 if later_frames > MAX_REORDERING:

@@ -17,13 +17,13 @@ from quantize.read.formats.boxes import children, find_box
 _ENTRIES = struct.Struct(">Iii"), struct.Struct(">Qqi")
 # The stored value of normal speed.
 _NORMAL_SPEED = 1 << 16
-# More than the rounding error in a sum of times, which must not cut a segment's last frame short.
+# This exceeds the rounding error in a sum of times, which must not cut a last frame short.
 _EPSILON = 1e-10
 
 
 class Segment(NamedTuple):
-    start: float = -math.inf  # In the track.
-    duration: float = math.inf  # As it plays.
+    start: float = -math.inf  # Its time in the track.
+    duration: float = math.inf  # How long it plays, at its speed.
     speed: float = 1
     pause: float = 0  # For how long its last frame then stays.
 

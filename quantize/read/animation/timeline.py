@@ -20,7 +20,7 @@ MIN_REMNANT = 0.02
 
 
 class Edit(NamedTuple):
-    numbers: list[int]  # Of the source's frames, in order. One may be shown several times.
+    numbers: list[int]  # The source's frames that are kept, in order. A frame may repeat.
     durations: tuple[float, ...]  # Milliseconds.
 
 

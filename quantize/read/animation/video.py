@@ -21,49 +21,48 @@ from quantize.read.animation.gathering import gather, places_of
 from quantize.read.animation.timeline import edit
 from quantize.read.reading import check_size
 from quantize.read.resize.geometry import Geometry
-from quantize.read.settings import ReadSettings, Scaling
-from quantize.read.source import Header
+from quantize.read.settings import ReadSettings
+from quantize.read.source import Header, Reader
 
 # `max_pixels` counts what is kept. A source frame has to fit it only if it is larger than 8K.
 ALLOWED_FRAME_PIXELS = 8192 * 4352
 
 
-class VideoReader:
-    def __init__(self, file: IO[bytes], demuxer: str, settings: ReadSettings) -> None:
-        scaling, timing, max_pixels, self._background = settings
-        self._demuxer = Demuxer(file, demuxer, max(max_pixels, ALLOWED_FRAME_PIXELS))
-        with self._demuxer.opened() as stream:
-            self._display, unit = Display(stream), float(stream.time_base)
-            first_time = (stream.start_time or 0) * unit
-            segments = segments_of(file, stream.id, unit) if demuxer == "mov" else []
-        check_size(*self._display.stored_size, 1, self._demuxer.max_frame_pixels)
-        segments = [it._replace(start=max(it.start, first_time)) for it in segments or [Segment()]]
-        since, until = -math.inf, math.inf
-        if len(segments) == 1:  # Several segments may take their frames from anywhere.
-            since, until = (segments[0].track_time(it) for it in (timing.start, timing.end))
-        self._index = self._demuxer.index(since / unit, until / unit)
-        seconds = [time * unit for time in (*self._index.times, self._index.end)]
-        if not timing.start:  # The first frames may lack their keyframe.
-            segments[0] = segments[0]._replace(start=max(segments[0].start, seconds[0]))
-        self._playback = play(segments, seconds)
+def video_reader(file: IO[bytes], demuxer_name: str, settings: ReadSettings) -> Reader:
+    scaling, timing, max_pixels, background = settings
+    demuxer = Demuxer(file, demuxer_name, max(max_pixels, ALLOWED_FRAME_PIXELS))
+    with demuxer.opened() as stream:
+        display, unit = Display(stream), float(stream.time_base)
+        first_time = (stream.start_time or 0) * unit
+        segments = segments_of(file, stream.id, unit) if demuxer_name == "mov" else []
+    check_size(*display.stored_size, 1, demuxer.max_frame_pixels)
+    segments = [it._replace(start=max(it.start, first_time)) for it in segments or [Segment()]]
+    since, until = -math.inf, math.inf
+    if len(segments) == 1:  # Several segments may take their frames from anywhere.
+        since, until = (segments[0].track_time(it) for it in (timing.start, timing.end))
+    index = demuxer.index(since / unit, until / unit)
+    seconds = [time * unit for time in (*index.times, index.end)]
+    if not timing.start:  # The first frames may lack their keyframe.
+        segments[0] = segments[0]._replace(start=max(segments[0].start, seconds[0]))
+    playback = play(segments, seconds)
 
-        self.geometry = Geometry.of(scaling or Scaling(1), *self._display.size)
-        check = partial(check_size, *self.geometry.size, max_pixels=max_pixels)
-        self._edit = edit(self._playback.times, timing, check, MAX_VIDEO_FPS)
-        self.header = Header(*self.geometry.size, len(self._edit.numbers), None, is_footage=True)
+    geometry = Geometry.of(scaling, *display.size)
+    check = partial(check_size, *geometry.size, max_pixels=max_pixels)
+    numbers, durations = edit(playback.times, timing, check, MAX_VIDEO_FPS)
+    header = Header(*geometry.size, len(numbers), None, is_footage=True)
 
-    def read(self) -> Picture:
-        with closing(self._frames()) as frames:
-            picture = gather(
-                frames, Converter(self.geometry, self._display, self._background), self.header
-            )
-        return replace(picture, details=Details(durations=self._edit.durations, is_video=True))
-
-    def _frames(self) -> Placed:
+    def decoded() -> Placed:
         """Each segment of an edit list is decoded by itself."""
-        segments: dict[int, dict[int, list[int]]] = defaultdict(dict)
-        for number, places in places_of(self._edit.numbers).items():
-            segment, frame = self._playback.frames[number]
-            segments[segment][self._index.times[frame]] = places
-        for places_by_time in segments.values():
-            yield from decode(self._demuxer, self._index, places_by_time)
+        by_segment: dict[int, dict[int, list[int]]] = defaultdict(dict)
+        for number, places in places_of(numbers).items():
+            segment, frame = playback.frames[number]
+            by_segment[segment][index.times[frame]] = places
+        for places_by_time in by_segment.values():
+            yield from decode(demuxer, index, places_by_time)
+
+    def read() -> Picture:
+        with closing(decoded()) as frames:
+            picture = gather(frames, Converter(geometry, display, background), header)
+        return replace(picture, details=Details(durations=durations, is_video=True))
+
+    return Reader(header, read, geometry)

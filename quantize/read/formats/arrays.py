@@ -19,6 +19,7 @@ MAX_NARROW_ROWS = 8
 
 # A gray level times this is the level in all three channels of a packed pixel.
 _GRAY_STEP = np.uint32(0x010101)
+# An alpha times this lies in the highest byte.
 _ALPHA_STEP = np.uint32(1 << 24)
 # Opaque black as a packed pixel.
 _BLACK = np.uint32(0xFF000000)
@@ -71,7 +72,7 @@ def _as_frames(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def _channel_problem(shape: tuple[int, ...]) -> str:
-    """For a shape whose last axis is too long to hold channels."""
+    """What to say of a shape whose last axis is too long to hold channels."""
     if shape[-3] <= 4:  # As PyTorch and rasterio lay them out.
         return "has its channels first; move them last with np.moveaxis(array, -3, -1)"
     is_bands_first = shape[-3] < min(shape[-2:])

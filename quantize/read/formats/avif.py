@@ -13,7 +13,7 @@ from quantize.errors import QuantizeError
 from quantize.read.formats.boxes import children, find_box
 from quantize.read.signatures import bytes_at
 
-# From the top of the file to the description of an animation's frames.
+# These boxes lead from the top of the file to the description of an animation's frames.
 _TO_FRAME_PROPERTIES = (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"av01")
 # An `infe` box that declares EXIF: version 2 or 3, flags, the item's number and protection, a type.
 _EXIF_ITEM = rb"(infe(?:\x02.{7}|\x03.{9}))Exif"
@@ -55,7 +55,7 @@ def _check_decoder_limits(data: memoryview) -> None:
 
 
 def _code_points(data: memoryview) -> tuple[int, int] | None:
-    """Those of the frames or the primary image. A thumbnail or gain map may have others."""
+    """The frames' or the primary image's code points. A thumbnail or gain map may have others."""
     frames = find_box(data, *_TO_FRAME_PROPERTIES)
     for name, box in [*children(frames), *_primary_properties(find_box(data, b"meta"))]:
         if name == b"colr" and bytes(box[:4]) == b"nclx":

@@ -1,8 +1,8 @@
 """Draw the frames of a GIF or APNG, each over what the earlier ones left."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from enum import Enum
-from typing import Protocol
 
 from quantize.color.pixels import Colors
 
@@ -15,15 +15,15 @@ class Disposal(Enum):
     RESTORE = "restore"
 
 
-class PartialFrame(Protocol):
-    @property
-    def box(self) -> tuple[slice, slice]: ...
-
-    @property
-    def disposal(self) -> Disposal: ...
+@dataclass
+class PartialFrame:
+    box: tuple[slice, slice]
+    disposal: Disposal
+    duration: float  # Milliseconds.
 
     def draw(self, target: Colors) -> None:
         """`target` is the part of the canvas within `box`."""
+        raise NotImplementedError
 
 
 def composite(frames: Sequence[PartialFrame], canvases: Iterator[Colors]) -> Iterator[Colors]:

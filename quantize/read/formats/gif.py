@@ -16,7 +16,7 @@ from quantize.color.management.tags import ColorTags
 from quantize.color.picture import GIF_TICK, Details
 from quantize.color.pixels import Colors, bands, words
 from quantize.errors import QuantizeError
-from quantize.read.formats.compositing import Disposal, composite
+from quantize.read.formats.compositing import Disposal, PartialFrame, composite
 from quantize.read.formats.joined import SEVERAL_IMAGES, format_after
 from quantize.read.pillow_internals import decode_lzw
 from quantize.read.signatures import bytes_at
@@ -32,20 +32,17 @@ _CONTROL = struct.Struct("<xBHB")
 _HAS_TABLE = 0x80
 # The flag of a frame whose rows are stored in four passes.
 _INTERLACED = 0x40
-# By the number in a frame's control flags. Any other number keeps the frame.
+# The disposal for each number in a frame's control flags. Any other number keeps the frame.
 _DISPOSALS = {2: Disposal.ERASE, 3: Disposal.RESTORE}
 # The color table of a file that has none.
 _GRAYS = bytes(level for level in range(256) for _ in range(3))
 
 
-@dataclass(frozen=True)
-class _Frame:
-    box: tuple[slice, slice]
+@dataclass
+class _Frame(PartialFrame):
     table: bytes
     interlaced: bool
     data: memoryview
-    disposal: Disposal
-    delay: int
     transparent: int | None
 
     def image(self) -> Image.Image:
@@ -99,8 +96,7 @@ class GifFrames:
     def details(self) -> Details:
         if len(self._frames) == 1:
             return Details("gif")
-        durations = tuple(float(frame.delay * GIF_TICK) for frame in self._frames)
-        return Details("gif", None, durations, self._plays)
+        return Details("gif", None, tuple(it.duration for it in self._frames), self._plays)
 
     def _scan(self, global_table: bytes) -> None:
         """Collect the frames. "!" starts an extension, "," starts a frame and ";" ends the file."""
@@ -123,7 +119,7 @@ class GifFrames:
                     interlaced=bool(layout & _INTERLACED),
                     data=self._blocks(prefix=1),  # The first byte is the code size.
                     disposal=_DISPOSALS.get((flags >> 2) & 7, Disposal.KEEP),
-                    delay=delay,
+                    duration=float(delay * GIF_TICK),
                     transparent=transparent if flags & 1 else None,
                 )
                 self._frames.append(frame)

@@ -34,10 +34,7 @@ class PillowFrames:
         format = cast(FormatName, name) if name in get_args(FormatName) else None
         self.header = Header(image.width, image.height, len(self._numbers), format)
         self._durations: list[Any] = []
-
-    @property
-    def orientation(self) -> int:
-        return orientation_of(self._image)
+        self.orientation = orientation_of(image)
 
     def reduce(self, most: int) -> int:
         """Decode up to `most` times smaller, if the format can. Returns the factor it takes."""
@@ -54,8 +51,13 @@ class PillowFrames:
         if self._file:
             check_single_image(self._file, image.format)
         try:
-            for place, canvas in enumerate(canvases):
-                self._durations.append(self._decode(place, canvas))
+            for place, (canvas, (_, tags)) in enumerate(
+                zip(canvases, self.stored_images(), strict=True)
+            ):
+                self.header.check_page(place, image.size)
+                decode(image, canvas, tags, is_ours=self._file is not None)
+                # WebP and AVIF report a frame's duration only once it is decoded.
+                self._durations.append(image.info.get("duration"))
                 yield canvas
         finally:
             if not self._file and image.tell() != start:
@@ -63,7 +65,8 @@ class PillowFrames:
 
     def stored_images(self) -> Iterator[tuple[Image.Image, ColorTags]]:
         for number in self._numbers:
-            self._image.seek(number)
+            if number != self._image.tell():
+                self._image.seek(number)
             yield self._image, ColorTags.of(self._image)
 
     def details(self) -> Details:
@@ -72,12 +75,3 @@ class PillowFrames:
             return details
         plays = int(self._image.info.get("loop", 0))
         return replace(details, durations=tuple(map(float, self._durations)), plays=plays)
-
-    def _decode(self, place: int, frame: Colors) -> Any:
-        """Fill `frame`, and return its duration if it has one."""
-        image = self._image
-        if self._numbers[place] != image.tell():
-            image.seek(self._numbers[place])
-        self.header.check_page(place, image.size)
-        decode(image, frame, ColorTags.of(image), is_ours=self._file is not None)
-        return image.info.get("duration")  # WebP and AVIF report it only after decoding.

@@ -6,7 +6,7 @@ as if it were a color, and trusts a frame count that a writer to a pipe cannot f
 
 import io
 import struct
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -21,9 +21,9 @@ from quantize.color.picture import Details
 from quantize.color.pixels import Colors
 from quantize.errors import QuantizeError
 from quantize.read.decoding import decode
-from quantize.read.formats.compositing import Disposal, composite
+from quantize.read.formats.compositing import Disposal, PartialFrame, composite
 from quantize.read.formats.joined import SEVERAL_IMAGES, format_after
-from quantize.read.metadata import dpi_of, orientation_of
+from quantize.read.metadata import TEXT_EXIF, dpi_of, orientation_of
 from quantize.read.signatures import bytes_at
 from quantize.read.source import Header
 from quantize.write.png import SIGNATURE
@@ -33,11 +33,11 @@ from quantize.write.png import chunk as pack
 _CHUNK_HEAD = struct.Struct(">I4s")
 # What comes after a chunk's data.
 _CHECKSUM_BYTES = 4
-# An `fcTL` chunk: width, height, left, top, the delay as a fraction of seconds, disposal, blending.
+# An `fcTL` chunk holds a size, a position, a delay as a fraction of seconds, and two modes.
 _FRAME_CONTROL = struct.Struct(">4x4I2H2B")
 # A count of frames outside this range is a placeholder. ffmpeg writes all ones to a pipe.
 _FRAME_COUNTS = range(1, 1 << 31)
-# By the number in an `fcTL` chunk. Any other number keeps the frame.
+# The disposal for each number in an `fcTL` chunk. Any other number keeps the frame.
 _DISPOSALS = {1: Disposal.ERASE, 2: Disposal.RESTORE}
 # Chunks that make a PNG an animation.
 _ANIMATION = (b"acTL", b"fcTL", b"fdAT")
@@ -49,7 +49,7 @@ _TAGS = (b"iCCP", b"eXIf", b"gAMA", b"cHRM", b"sRGB", b"pHYs")
 
 class Chunk(NamedTuple):
     name: bytes
-    start: int  # Of its data.
+    start: int  # Where its data begins.
     size: int
 
     @property
@@ -66,12 +66,9 @@ class Chunk(NamedTuple):
 
 
 @dataclass
-class _Frame:
+class _Frame(PartialFrame):
     file: IO[bytes]
     header: bytes  # The signature, and the chunks that a still PNG needs before the frame's data.
-    box: tuple[slice, slice]
-    duration: float
-    disposal: Disposal
     blends: bool
     chunks: list[Chunk] = field(default_factory=list)
 
@@ -92,20 +89,21 @@ class _Frame:
 
 class PngFrames:
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._frames, self._plays = file, list[_Frame](), 0
-        if any(chunk.name == b"acTL" for chunk in _chunks_before_pixels(file)):
-            self._frames, self._plays = _animation(file)
+        self._frames, self._plays = list[_Frame](), 0
+        chunks = list(png_chunks(file))
+        if chunks and format_after(file, chunks[-1].end):
+            raise QuantizeError(SEVERAL_IMAGES)
+        head = list(_before_pixels(chunks))
+        if any(chunk.name == b"acTL" for chunk in head):
+            self._frames, self._plays = _animation(file, chunks)
             file = _without(file, _ANIMATION)
+        elif any(_is_exif(file, chunk) for chunk in chunks[len(head) :]):
+            file = _without(file, ())  # Pillow would report the orientation only after decoding.
         self._image = open_png(file)
         self.header = Header(*self._image.size, len(self._frames) or 1, "png")
-
-    @property
-    def orientation(self) -> int:
-        return orientation_of(self._image)
+        self.orientation = orientation_of(self._image)
 
     def decode(self, canvases: Iterator[Colors]) -> Generator[Colors, None, None]:
-        if format_after(self._file, max(chunk.end for chunk in png_chunks(self._file))):
-            raise QuantizeError(SEVERAL_IMAGES)
         tags = ColorTags.of(self._image)
         if self._frames:
             for canvas in composite(self._frames, canvases):
@@ -138,7 +136,7 @@ def open_png(file: IO[bytes]) -> Image.Image:
 
 def png_code_points(file: IO[bytes]) -> tuple[int, int] | None:
     """The primaries and the transfer curve in the `cICP` chunk, which Pillow skips."""
-    for chunk in _chunks_before_pixels(file):
+    for chunk in _before_pixels(png_chunks(file)):
         if chunk.name == b"cICP" and chunk.size >= 2:
             primaries, transfer = chunk.data(file)[:2]
             return primaries, transfer
@@ -155,9 +153,8 @@ def _open_unchanged(file: IO[bytes]) -> Image.Image:
     return image
 
 
-def _animation(file: IO[bytes]) -> tuple[list[_Frame], int]:
+def _animation(file: IO[bytes], chunks: list[Chunk]) -> tuple[list[_Frame], int]:
     """The frames that the file holds, and how often they play."""
-    chunks = list(png_chunks(file))
     first = {chunk.name: chunk for chunk in reversed(chunks)}
     count, plays = struct.unpack_from(">2I", first[b"acTL"].data(file))
     header = first[b"IHDR"].data(file)
@@ -181,8 +178,8 @@ def _frame(file: IO[bytes], control: bytes, header: bytes, colors: bytes) -> _Fr
     if left + width > canvas_width or top + height > canvas_height:
         raise ValueError("a frame lies outside the image")
     return _Frame(
-        file,
-        SIGNATURE + pack(b"IHDR", struct.pack(">2I", width, height) + header[8:]) + colors,
+        file=file,
+        header=SIGNATURE + pack(b"IHDR", struct.pack(">2I", width, height) + header[8:]) + colors,
         box=(slice(top, top + height), slice(left, left + width)),
         duration=delay / (unit or 100) * 1000,  # A denominator of 0 stands for 100.
         disposal=_DISPOSALS.get(disposal, Disposal.KEEP),
@@ -209,5 +206,10 @@ def png_chunks(file: IO[bytes]) -> Iterator[Chunk]:
         position = chunk.end
 
 
-def _chunks_before_pixels(file: IO[bytes]) -> Iterator[Chunk]:
-    return takewhile(lambda chunk: chunk.name != b"IDAT", png_chunks(file))
+def _before_pixels(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    return takewhile(lambda chunk: chunk.name != b"IDAT", chunks)
+
+
+def _is_exif(file: IO[bytes], chunk: Chunk) -> bool:
+    is_text = chunk.name in _COMMENTS
+    return chunk.name == b"eXIf" or (is_text and chunk.data(file).startswith(TEXT_EXIF.encode()))

@@ -1,7 +1,7 @@
 """Read the pages of a TIFF.
 
-Each page goes to Pillow as a file of its own that has only the tags needed to decode it. Left to
-itself, Pillow drops pages silently at a cut or a broken tag, and warns of flaws in any metadata.
+Pillow sees one page at a time, with only the tags that decide its pixels. Given the whole file, it
+drops pages silently at a cut, misreads uncompressed YCbCr, and warns of flaws in any metadata.
 """
 
 import io
@@ -155,19 +155,15 @@ class _SinglePage:
 
 
 def _entry_for_pillow(page: Directory, tag: int) -> bytes:
+    if tag not in _SINGLE_VALUED:
+        return page.entries[tag].stored
+    value = page.value(tag)  # Pillow would warn of several values, and then take the first.
     # Pillow's own decoder ignores YCbCr's subsampling and range. Any compression makes it call
     # libtiff, which goes by the true file.
-    if tag == Tag.Compression and page.value(Tag.PhotometricInterpretation) == _YCBCR:
-        compression = page.value(tag)
-        return _entry_with(page, tag, _PACKBITS if compression == _UNCOMPRESSED else compression)
-    # Pillow warns of several values in place of one, and then takes the first.
-    if tag in _SINGLE_VALUED and page.entries[tag].value_count > 1:
-        return _entry_with(page, tag, page.value(tag))
-    return page.entries[tag].stored
-
-
-def _entry_with(page: Directory, tag: int, value: int) -> bytes:
-    return page.entry_fields.pack(tag, TiffTags.LONG, 1, value)
+    is_ycbcr = page.value(Tag.PhotometricInterpretation) == _YCBCR
+    if is_ycbcr and (tag, value) == (Tag.Compression, _UNCOMPRESSED):
+        value = _PACKBITS
+    return page.entry_fields.pack(tag, TiffTags.LONG8 if page.is_big else TiffTags.LONG, 1, value)
 
 
 def _directories(file: IO[bytes]) -> list[Directory]:

@@ -19,14 +19,14 @@ Size = tuple[int, int]  # Width and height.
 class Axis(NamedTuple):
     """One direction of a resize: the source from `start` to `stop` becomes so many `pixels`."""
 
-    length: int  # Of the source, in pixels.
+    length: int  # The source's pixels in this direction.
     start: Fraction
     stop: Fraction
     pixels: int
 
     @property
     def step(self) -> Fraction:
-        """Source pixels to one resized pixel."""
+        """The number of source pixels that make one resized pixel."""
         return (self.stop - self.start) / self.pixels
 
 
@@ -37,7 +37,8 @@ class Geometry(NamedTuple):
     down: Axis
 
     @classmethod
-    def of(cls, scaling: Scaling, width: int, height: int) -> Geometry:
+    def of(cls, scaling: Scaling | None, width: int, height: int) -> Geometry:
+        scaling = scaling or Scaling(1)
         if scaling.factor:
             scale = Fraction(scaling.factor).limit_denominator()
         else:

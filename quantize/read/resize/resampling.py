@@ -31,7 +31,7 @@ TILE_SIDE = 512
 MIN_TILE_SIDE = 48
 # How far the Lanczos filter reaches, in pixels of the smaller of the source and the result.
 LANCZOS_RADIUS = 3
-# In source pixels. An overlap below this is a rounding error.
+# An overlap of less than this share of a source pixel is a rounding error.
 MIN_OVERLAP = 1e-6
 # Colors are divided by no less alpha than this, since ringing can take it to 0 or below.
 MIN_ALPHA = 1e-3
@@ -47,23 +47,18 @@ class _Span(NamedTuple):
 
 
 def resized(frame: Colors, geometry: Geometry, pixel_art: bool = False) -> Colors:
-    """As `resize_frame`, but a new frame, or the same one if there is nothing to do."""
-    if geometry.changes_nothing and geometry.across.step == geometry.down.step == 1:
+    """The upright `frame`, resized. For `pixel_art`, pixels are only repeated.
+
+    Colors hidden under alpha 0 have no effect, and the result may hide some until `settle_alpha`.
+    """
+    is_crop = geometry.across.step == geometry.down.step == 1
+    if is_crop and geometry.changes_nothing:
         return frame
     out = np.empty((*geometry.size[::-1], 4), np.uint8)
-    resize_frame(frame, geometry, out, pixel_art)
-    return out
-
-
-def resize_frame(frame: Colors, geometry: Geometry, out: Colors, pixel_art: bool = False) -> None:
-    """Fill `out` with the upright `frame`, resized. For `pixel_art`, pixels are only repeated.
-
-    Colors hidden under alpha 0 have no effect, and `out` may hide some until `settle_alpha`.
-    """
-    if pixel_art or geometry.across.step == geometry.down.step == 1:
+    if pixel_art or is_crop:
         columns, rows = map(_nearest, geometry)
         words(frame).take(rows, axis=0).take(columns, axis=1, out=words(out), mode="clip")
-        return
+        return out
     resize = _resize_opaque if all_opaque(frame) else _resize_translucent
     all_columns, all_rows = map(_spans, geometry)
     tiles = [(columns, rows) for rows in all_rows for columns in all_columns]
@@ -74,6 +69,7 @@ def resize_frame(frame: Colors, geometry: Geometry, out: Colors, pixel_art: bool
             out[rows.target, columns.target] = resize(tile, columns, rows)
 
     run_slices(work, len(tiles))
+    return out
 
 
 def may_be_pixel_art(geometry: Geometry) -> bool:

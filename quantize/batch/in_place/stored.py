@@ -9,6 +9,7 @@ from PIL.ExifTags import Base as Tag
 
 from quantize.color.management.tags import ColorTags
 from quantize.color.pixels import Colors
+from quantize.palettes.images import color_table
 from quantize.read.decoding import decode, deep_samples
 from quantize.read.pillow_internals import restore_bmp_palette
 from quantize.read.reading import opened
@@ -44,15 +45,6 @@ def indexed_frame(data: bytes, max_pixels: int) -> Indexed | None:
             restore_bmp_palette(image)
             return _indexed(image)
     return None
-
-
-def color_table(image: Image.Image) -> Colors:
-    """The color of each index of an image in mode "P", "1" or "L"."""
-    count = {"1": 2, "L": 256}.get(image.mode) or len(image.getpalette() or ()) // 3
-    # Pillow applies a table and its transparency only to pixels, so it gets one for each entry.
-    entries = image.crop((0, 0, count, 1))
-    entries.putdata((0, 255) if image.mode == "1" else range(count))
-    return np.array(entries.convert("RGBA")).reshape(-1, 4)
 
 
 def _indexed(image: Image.Image) -> Indexed | None:

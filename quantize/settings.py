@@ -14,9 +14,9 @@ from quantize.mapping.dither import Dither
 from quantize.mask import resized_mask
 from quantize.palettes.palette import Palette
 from quantize.palettes.recolor import Recoloring
-from quantize.read.dispatch import Reader, reader_of
+from quantize.read.dispatch import reader_of
 from quantize.read.settings import ReadSettings
-from quantize.read.source import Header, Source
+from quantize.read.source import Header, Reader, Source
 from quantize.write.writing import (
     FORMATS,
     Format,

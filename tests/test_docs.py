@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from batch_helpers import cli_fixture, contents, in_empty_folder_fixture  # noqa: F401
+from batch_helpers import cli_fixture, contents, in_empty_folder_fixture, slow  # noqa: F401
 
 import quantize
 from quantize.cli.commands import COMMANDS
@@ -55,6 +55,7 @@ def test_every_library_keyword_and_outcome_field_is_documented():
     assert names - words_in_code(*(ROOT / "docs").glob("*.md")) == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", RECIPES, ids=lambda recipe: recipe.splitlines()[0])
 def test_each_recipe_runs_and_writes_the_files_that_it_names(cli, recipe):
     shutil.copytree(ROOT / "sample_images", "sample_images")
@@ -70,7 +71,7 @@ def test_each_recipe_runs_and_writes_the_files_that_it_names(cli, recipe):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/library.md", "docs/kmeans.md", "docs/palettes.md"]
+    "page", ["README.md", *slow("docs/library.md", "docs/kmeans.md", "docs/palettes.md")]
 )
 def test_the_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

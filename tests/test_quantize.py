@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from hypothesis import given
+from batch_helpers import slow
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import ImageSequence
 from scenes import badge, discs, distinct, noise, over, photo, ramp
@@ -34,14 +35,14 @@ def pictures(draw):
     )
 
 
-@given(
-    pictures(),
-    st.sampled_from([1, 2, 3, 8, 30, 256, 300]),
-    st.sampled_from(SPACES),
-    st.sampled_from(DITHERS),
-    st.sampled_from(["fast", "normal", "best"]),
-)
-def test_the_palette_is_full_and_used_and_alpha_keeps_its_ends(pixels, k, space, dither, effort):
+@pytest.mark.parametrize("examples", [20, *slow(200)])
+def test_the_palette_is_full_and_used_and_alpha_keeps_its_ends(examples):
+    choices = [1, 2, 3, 8, 30, 256, 300], SPACES, DITHERS, ["fast", "normal", "best"]
+    cases = given(pictures(), *map(st.sampled_from, choices))
+    settings(max_examples=examples)(cases(check_palette_and_alpha))()
+
+
+def check_palette_and_alpha(pixels, k, space, dither, effort):
     result = quantize(pixels, k, space=space, dither=dither, effort=effort)
     shown, colors = result.palette.rgba[result.indices], len(distinct(pixels))
     assert len(result.palette) == len(distinct(shown)) == min(k, colors)
@@ -70,7 +71,7 @@ def test_colors_that_no_sample_meets_still_fill_the_palette():
 
 
 @pytest.mark.parametrize("space", ["perceptual", "srgb", "lab"])
-@pytest.mark.parametrize("k", [5, 64, 1000])
+@pytest.mark.parametrize("k", [5, 64, *slow(1000)])
 def test_every_pixel_gets_its_nearest_entry(space, k):
     pixels = photo()[100:180, 150:290]
     result, working = quantize(pixels, k, space=space), named_space(space, False)
@@ -109,8 +110,7 @@ def test_a_fade_stays_monotonic_and_keeps_its_color():
 @pytest.mark.parametrize(
     "options",
     [
-        {"k": 256, "effort": "best"},
-        {"dither": "diffusion", "effort": "best"},
+        *slow({"k": 256, "effort": "best"}, {"dither": "diffusion", "effort": "best"}),
         {"despeckle": 6},
         *({"dither": name} for name in DITHERS),
     ],

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -18,9 +18,6 @@ LARGER = "the result is larger than the input"
 EARLIER_OUTPUT = "it is the output of another input"
 SAME_FILE = "it is the same file as another input"
 EXCLUDED = "it matches a pattern to exclude"
-
-_FIGURES = ("width", "height", "frames", "k", "palette", "shares", "mse", "delta_e", "score")
-_COSTS = ("bytes_in", "bytes_out", "seconds")
 
 
 class Skip(Exception):
@@ -75,7 +72,8 @@ class Outcome:
 
     def to_dict(self) -> dict[str, Any]:
         """The known fields as plain values, ready for JSON."""
-        names = ("input", "output", "error", "skipped", *_FIGURES, *_COSTS)
+        names = [it.name for it in fields(self) if it.repr]
+        names.insert(names.index("palette"), "k")
         values = {name: getattr(self, name) for name in names}
         return {name: _plain(value) for name, value in values.items() if value is not None}
 

@@ -55,11 +55,12 @@ def quantize_files(
         raise OptionError("animate has no inputs to join; give files or a folder")
     if output is None and inputs == [STREAM] and not options.in_place:
         options = replace(options, output="-")
-    refuse_standard_output("save-palette", options.save_palette)
-    refuse_standard_output("layers", options.layers)
+    for name in ("save_palette", "layers", "report"):
+        refuse_standard_output(name.replace("_", "-"), getattr(options, name))
     refuse_standard_output("outline", options.outline_file)
-    refuse_standard_output("report", options.report)
     options = replace(options, format=output_format(inputs, options))
+    if executor is not None and options.scheduler is not None:
+        raise OptionError("executor and scheduler each say where to run; give one of them")
     placement = Placement(options.jobs, executor, options.scheduler, processes)
     settings = interruptible(partial(resolve, options))
     if options.save_palette:
@@ -106,13 +107,15 @@ def _run(
             return outcome_without_work(task, options, needs_figures) or task
 
         plan = [settled(item) if isinstance(item, Task) else item for item in plan]
-        sizes = report.preview_sizes if report else None
-        work = partial(encode, settings, measure, sizes)
+        work = partial(encode, measure=measure)
+        if report:
+            work = partial(encode, measure=True, sizes=report.preview_sizes)
         if options.in_place:
-            from quantize.batch.in_place.work import encode_in_place
+            from quantize.batch.in_place.work import replacement
 
-            work = partial(encode_in_place, settings, options.strip, measure, sizes)
-        with closing(run_tasks(work, tasks_of(plan), workers, "quantize", progress)) as results:
+            work = partial(work, produce=partial(replacement, strip=options.strip))
+        results = run_tasks(work, settings, tasks_of(plan), workers, "quantize", progress)
+        with closing(results):
             yield from _saved_in_order(plan, results, options)
 
 
@@ -136,8 +139,7 @@ def _share_palette(
         return settings, plan
 
     # The files that are kept must have this palette too. One of them is enough to tell.
-    work = partial(encode, settings, False, None)
-    for task, result in list(run_tasks(work, kept[:1], workers, "quantize", None)):
+    for task, result in list(run_tasks(encode, settings, kept[:1], workers, "quantize", None)):
         if isinstance(result, Encoded) and holds_other(task.output, result.image):
             raise mismatch(task.output)
     if file:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,23 +9,13 @@ from quantize.batch.executors.schedule import Progress, run_tasks
 from quantize.batch.executors.workers import Placement, Workers
 from quantize.batch.extract import palette_of, palette_settings, survey
 from quantize.batch.outcome import Outcome
-from quantize.batch.planning.earlier import extras_in
 from quantize.batch.planning.inputs import (
     Plan,
-    Scanner,
     Task,
     as_paths,
-    input_of,
     tasks_of,
 )
-from quantize.batch.planning.safety import (
-    Protected,
-    Write,
-    check_palette_file,
-    check_writes,
-    option_files,
-)
-from quantize.errors import OptionError
+from quantize.batch.planning.plan import plan_palette
 from quantize.fitting.extraction.merging import MergedHistogram
 from quantize.jit.threads import interruptible
 from quantize.options import Options
@@ -46,8 +35,8 @@ def fit_shared_palette(
     """The palette, if any image could be read, and the plan with the failures filled in."""
     total: MergedHistogram | None = None
     failures: dict[int, Outcome] = {}
-    work = partial(_survey, settings, ignore_background)
-    with closing(run_tasks(work, tasks_of(plan), workers, "survey", progress)) as results:
+    work = partial(_survey, ignore_background)
+    with closing(run_tasks(work, settings, tasks_of(plan), workers, "survey", progress)) as results:
         for task, found in results:
             if isinstance(found, Outcome):
                 failures[id(task)] = found
@@ -68,14 +57,7 @@ def palette_of_files(
 ) -> tuple[Palette | None, list[Outcome]]:
     """The one palette of the inputs, and those that failed. The caller saves it to `output`."""
     settings = interruptible(partial(palette_settings, options))
-    scanner = Scanner(options.recursive, extras_in(output), exclude=options.exclude)
-    plan = list(scanner.find(as_paths(inputs), settings))
-    if all(isinstance(item, Outcome) and item.skipped for item in plan):
-        raise OptionError("every input is excluded, so there are no colors to list; exclude less")
-    if output:
-        check_palette_file(output, settings)
-        protected = [*option_files(options), *(Protected(input_of(item)) for item in plan)]
-        check_writes([Write(output, "the palette")], protected)
+    plan = plan_palette(as_paths(inputs), options, settings, output)
     with Placement(options.jobs, scheduler=options.scheduler).open(tasks_of(plan)) as workers:
         palette, plan = fit_shared_palette(
             plan, settings, workers, progress, with_clear=False, ignore_background=ignore_background
@@ -84,9 +66,5 @@ def palette_of_files(
     return written, [item for item in plan if isinstance(item, Outcome) and item.error]
 
 
-def _survey(
-    settings: Settings, ignore_background: bool, task: Task, threads: int
-) -> MergedHistogram:
-    return survey(
-        task.source, replace(settings, format=task.format, jobs=threads), ignore_background
-    )
+def _survey(ignore_background: bool, task: Task, settings: Settings) -> MergedHistogram:
+    return survey(task.source, settings, ignore_background)

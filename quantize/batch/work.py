@@ -7,7 +7,7 @@ done on another machine cannot leave a file behind or in the wrong place.
 from __future__ import annotations
 
 import time
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -30,29 +30,29 @@ class Encoded(NamedTuple):
     layers: dict[str, bytes]  # By name.
 
 
+# Gives a task's result, and its file unless that is the result's own.
+Produce = Callable[[Task, Settings], tuple[Result, bytes | None]]
+
+
+def quantized(task: Task, settings: Settings) -> tuple[Result, None]:
+    return run(task.source, settings), None
+
+
 def encode(
-    settings: Settings, measure: bool, sizes: PreviewSizes | None, task: Task, threads: int
+    task: Task,
+    settings: Settings,
+    produce: Produce = quantized,
+    measure: bool = False,
+    sizes: PreviewSizes | None = None,
 ) -> Encoded:
     start = time.perf_counter()
-    result = run(task.source, replace(settings, format=task.format, jobs=threads))
-    return encode_result(task, result, settings, measure, sizes, start)
-
-
-def encode_result(
-    task: Task,
-    result: Result,
-    settings: Settings,
-    measure: bool,
-    sizes: PreviewSizes | None,
-    start: float,
-    image: bytes | None = None,
-) -> Encoded:
-    """The task's files and figures. `image` is the result's file, if that is made already."""
+    result, image = produce(task, settings)
     previews = None
     if sizes:
         from quantize.views.previews import make_previews
 
-        previews, measure = make_previews(result, sizes, settings.for_panel), True
+        inks = result.matched_colors if settings.for_panel else None
+        previews = make_previews(*result.first_frames(), result.palette.rgba, sizes, inks)
     result.release_source(measured=measure)  # Before encoding, to lower the peak of memory.
     image = image or result.encode()
     extras = {}
@@ -62,23 +62,15 @@ def encode_result(
         extras[task.outline_file] = result.outline()
     layers = dict(result.layers()) if task.layers_folder else {}
 
-    outcome = replace(_describe(task, result, len(image)), previews=previews)
-    if measure:
-        shares = [float(share) for share in result.shares]
-        outcome = replace(
-            outcome, shares=shares, mse=result.mse, delta_e=result.delta_e, score=result.score
-        )
-    return Encoded(replace(outcome, seconds=time.perf_counter() - start), image, extras, layers)
-
-
-def _describe(task: Task, result: Result, size: int) -> Outcome:
-    return Outcome(
+    names = ("width", "height", "frames", "palette", *("mse", "delta_e", "score") * measure)
+    outcome = Outcome(
         task.path,
         task.output,
-        width=result.width,
-        height=result.height,
-        frames=result.frames,
-        palette=result.palette,
+        **{name: getattr(result, name) for name in names},
+        shares=result.shares.tolist() if measure else None,
         bytes_in=task.size,
-        bytes_out=size,
+        bytes_out=len(image),
+        seconds=time.perf_counter() - start,
+        previews=previews,
     )
+    return Encoded(outcome, image, extras, layers)

@@ -3,8 +3,6 @@
 import re
 import sys
 from functools import partial
-from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 from quantize.batch.outcome import Outcome
@@ -26,6 +24,7 @@ from quantize.jit.threads import interruptible
 from quantize.options import Options
 from quantize.read.opening import open_file
 from quantize.sweeping import Sweep, sweep
+from quantize.views.embedding import encoded
 from quantize.views.units import size_text
 from quantize.write.files import write_file
 from quantize.write.writing import format_of_path
@@ -65,7 +64,9 @@ def run(
         return False
 
     if sheet:
-        write_file(sheet, interruptible(partial(_encode_sheet, found, sheet)), force=force)
+        format = format_of_path(sheet)
+        image = interruptible(lambda: encoded(found.sheet(), format, lossless=True))
+        write_file(sheet, image, force=force)
     if json:
         for row in found.rows:
             figures = {
@@ -80,12 +81,6 @@ def run(
 def _sweep(source: Contents, counts: list[int] | None, keywords: dict[str, Any]) -> Sweep:
     with open_file(source) as file:  # Given a path, `sweep` would name it in errors, as `run` does.
         return sweep(file, counts, **keywords)
-
-
-def _encode_sheet(found: Sweep, path: Path) -> bytes:
-    file = BytesIO()
-    found.sheet().save(file, format_of_path(path), lossless=True)
-    return file.getvalue()
 
 
 def _parse_counts(text: str) -> list[int]:

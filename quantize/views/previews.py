@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.color.pixels import Colors, expand
+from quantize.color.pixels import Colors, Indices, expand
 from quantize.color.shrinking import shrink
-from quantize.result import Result
 from quantize.views.embedding import embed
 
 # The pixels that all the images' thumbnails share, so that a large batch's page still opens.
@@ -52,21 +51,22 @@ class Previews(NamedTuple):
     for_panel: bool
 
 
-def make_previews(result: Result, sizes: PreviewSizes, for_panel: bool = False) -> Previews:
-    """The result must still hold its source.
-
-    For a panel, the thumbnail shows the inks, where the file and the close-up have their codes.
-    """
-    source, indices = result.first_frames()
-    colors, side = result.palette.rgba, sizes.thumbnail_side
-    before = shrink(source, side)
-    after = shrink(indices, side, result.matched_colors if for_panel else colors)
-    width = min(sizes.close_up_width, result.width)
-    height = min(round(sizes.close_up_width / ASPECT), result.height)
-    if (width, height) == (result.width, result.height) and not for_panel:
+def make_previews(
+    source: Colors,
+    indices: Indices,
+    colors: Colors,
+    sizes: PreviewSizes,
+    inks: Colors | None = None,
+) -> Previews:
+    """Of one frame. For a panel, the thumbnail shows the `inks` that its colors stand for."""
+    for_panel, side, size = inks is not None, sizes.thumbnail_side, indices.shape[::-1]
+    before, after = shrink(source, side), shrink(indices, side, colors if inks is None else inks)
+    width = min(sizes.close_up_width, size[0])
+    height = min(round(sizes.close_up_width / ASPECT), size[1])
+    if (width, height) == size and not for_panel:
         return Previews((embed(before), embed(after)), None, (0, 0), for_panel)
 
-    left, top = _worst_corner(before, after, (width, height), (result.width, result.height))
+    left, top = _worst_corner(before, after, (width, height), size)
     window = np.s_[top : top + height, left : left + width]
     allowance = LOSSLESS_BYTES * side * side
     return Previews(
@@ -78,7 +78,7 @@ def make_previews(result: Result, sizes: PreviewSizes, for_panel: bool = False) 
 
 
 def _worst_corner(
-    before: Colors, after: Colors, window: tuple[int, int], size: tuple[int, int]
+    before: Colors, after: Colors, window: tuple[int, int], size: tuple[int, ...]
 ) -> tuple[int, int]:
     """Where in a picture of `size` the `window` covers the most difference between thumbnails."""
     difference = np.abs(before.astype(np.int16) - after).sum(axis=2)

@@ -5,18 +5,18 @@ Lengths are in pixels of the finished sheet.
 
 import math
 from collections.abc import Sequence
-from typing import Any, Protocol
 
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont, ImageOps
 
 from quantize.color.checkers import CHECKER_COLORS
 from quantize.color.shrinking import shrink
+from quantize.search.sweep import Row
 from quantize.views.units import size_text
 
 PAPER, CARD, RULE = "#f3f2ef", "#ffffff", "#e2e0db"
 INK, MUTED, ACCENT, TINT = "#1f2430", "#6f7480", "#e2553d", "#eef1f6"
-CHECKER_SIZE = 8
+CHECKER_SIZE = 8  # The side of a square behind transparent pixels.
 
 MARGIN, GAP, PADDING, RADIUS = 28, 16, 12, 10
 PICTURE_SIZE, STRIP_HEIGHT, CAPTION_HEIGHT, CURVE_HEIGHT = 256, 18, 34, 320
@@ -24,25 +24,8 @@ PICTURE_SIZE, STRIP_HEIGHT, CAPTION_HEIGHT, CURVE_HEIGHT = 256, 18, 34, 320
 COLUMN_CHOICES = (4, 5, 3)
 # Pillow does not antialias lines, so the curve is drawn this many times too large and reduced.
 OVERSAMPLING = 3
-MAX_GRID_LINES = 5
+MAX_GRID_LINES = 5  # Of the curve's vertical axis.
 TICK_SPACING = 34  # The least room that a label of four digits needs.
-
-
-class Row(Protocol):
-    """One result of a sweep."""
-
-    @property
-    def k(self) -> int: ...
-    @property
-    def delta_e(self) -> float: ...
-    @property
-    def score(self) -> float | None: ...
-    @property
-    def bytes(self) -> int: ...
-    @property
-    def palette(self) -> Any: ...  # Anything with a color array as `rgba`.
-    @property
-    def thumbnail(self) -> Image.Image: ...
 
 
 def draw_sheet(rows: Sequence[Row], elbow: int) -> Image.Image:

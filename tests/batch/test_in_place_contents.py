@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from batch_helpers import cli_fixture, contents, in_empty_folder_fixture  # noqa: F401
+from batch_helpers import cli_fixture, contents, in_empty_folder_fixture, slow  # noqa: F401
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from image_files import chunk, noise, pillow_frames, png, saved
@@ -249,9 +249,13 @@ OTHERS = st.sampled_from(
 )
 
 
-@settings(max_examples=150)
-@given(files(), GOALS, COLORS, LOOKS, OTHERS)
-def test_a_second_run_changes_nothing(file, goal, colors, look, other):
+@pytest.mark.parametrize("examples", [20, *slow(150)])
+def test_a_second_run_changes_nothing(examples):
+    cases = given(files(), GOALS, COLORS, LOOKS, OTHERS)
+    settings(max_examples=examples)(cases(run_twice))()
+
+
+def run_twice(file, goal, colors, look, other):
     format, original = file
     options = {"in_place": True, "measure": False, **goal, **colors, **look, **other}
     with tempfile.TemporaryDirectory() as folder:

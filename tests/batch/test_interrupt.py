@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from batch_helpers import contents, in_empty_folder_fixture, picture, pictures  # noqa: F401
+from batch_helpers import contents, in_empty_folder_fixture, picture, pictures, slow  # noqa: F401
 
 from quantize import Result, quantize, quantize_files
 from quantize.jit import threads
@@ -59,16 +59,18 @@ def wait_until(condition):
 @pytest.mark.parametrize(
     "line",
     [
-        "slow.png -o out",
-        "few slow.png -o out -j 1",
         "few slow.png -o out -j 2",
-        "many slow.png -o out -j 2",
-        "few --shared-palette -o out",
-        "palette few -o out/p.gpl",
-        "sweep slow.png -o out/sheet.png",
-        "library slow.png",
-        "library few slow.png",
-        "library many slow.png",
+        *slow(
+            "slow.png -o out",
+            "few slow.png -o out -j 1",
+            "many slow.png -o out -j 2",
+            "few --shared-palette -o out",
+            "palette few -o out/p.gpl",
+            "sweep slow.png -o out/sheet.png",
+            "library slow.png",
+            "library few slow.png",
+            "library many slow.png",
+        ),
     ],
 )
 def test_ctrl_c_does_not_wait_for_a_call_into_c(line):

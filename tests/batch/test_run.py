@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from batch_helpers import (  # noqa: F401
@@ -11,6 +12,7 @@ from batch_helpers import (  # noqa: F401
     in_empty_folder_fixture,
     picture,
     pictures,
+    slow,
 )
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,11 +20,12 @@ from hypothesis import strategies as st
 from quantize import OptionError, Palette, extract_palette, quantize, quantize_files
 from quantize.batch.executors import schedule, workers
 from quantize.batch.planning.inputs import Task
+from quantize.settings import Settings
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 
-@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize("shared", [True, *slow(False)])
 def test_the_bytes_do_not_depend_on_order_threads_or_processes(monkeypatch, shared):
     paths = pictures("in", 40)
     monkeypatch.setattr(workers, "FILES_FOR_PROCESSES", len(paths))
@@ -92,9 +95,9 @@ def test_threads_and_pixels_in_flight_stay_within_their_bounds(sizes, jobs):
     budget = max(schedule.MIN_PIXELS_IN_FLIGHT, jobs * schedule.PIXELS_PER_THREAD)
     in_flight, lock = {}, threading.Lock()
 
-    def work(task, threads):
+    def work(task, settings):
         with lock:
-            in_flight[task] = threads
+            in_flight[task] = settings.jobs
             pixels = sum(task.pixels for task in in_flight)
             within = sum(in_flight.values()) <= jobs and (pixels <= budget or len(in_flight) == 1)
         threading.Event().wait(0.001)  # Lets the others begin.
@@ -105,10 +108,22 @@ def test_threads_and_pixels_in_flight_stay_within_their_bounds(sizes, jobs):
     tasks = tasks_with(sizes)
     with ThreadPoolExecutor(jobs) as executor:
         results = list(
-            schedule.run_tasks(work, tasks, workers.Workers(executor, jobs), "quantize", None)
+            schedule.run_tasks(
+                work, Settings(), tasks, workers.Workers(executor, jobs), "quantize", None
+            )
         )
     assert len(results) == len(tasks)
     assert dict(results) == dict.fromkeys(tasks, True)
+
+
+def test_small_files_share_a_call_and_large_ones_do_not():
+    def calls(pixels):
+        with ThreadPoolExecutor(2) as pool, patch.object(pool, "submit", wraps=pool.submit) as spy:
+            two, tasks = workers.Workers(pool, 2), tasks_with([pixels] * 64)
+            list(schedule.run_tasks(lambda *_: None, Settings(), tasks, two, "quantize", None))
+        return spy.call_count
+
+    assert (calls(32 * 32), calls(10**6)) == (16, 64)
 
 
 @pytest.mark.parametrize(
@@ -118,11 +133,11 @@ def test_threads_and_pixels_in_flight_stay_within_their_bounds(sizes, jobs):
 def test_every_thread_is_put_to_use(sizes, together, threads):
     meeting = threading.Barrier(together, timeout=30)
 
-    def work(task, threads):
+    def work(task, settings):
         meeting.wait()
-        return threads
+        return settings.jobs
 
     with ThreadPoolExecutor(4) as executor:
         four = workers.Workers(executor, 4)
-        results = schedule.run_tasks(work, tasks_with(sizes), four, "quantize", None)
+        results = schedule.run_tasks(work, Settings(), tasks_with(sizes), four, "quantize", None)
         assert [result for _, result in results] == [threads] * len(sizes)

@@ -17,6 +17,7 @@ from batch_helpers import (  # noqa: F401
     in_empty_folder_fixture,
     picture,
     pictures,
+    slow,
     spawn,
 )
 
@@ -67,7 +68,9 @@ def test_a_named_pipe_is_read_once_and_a_device_can_be_the_output():
 
 
 @on_linux
-@pytest.mark.parametrize("output", ["-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1", "link"])
+@pytest.mark.parametrize(
+    "output", ["link", *slow("-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")]
+)
 def test_any_name_for_standard_output_gets_the_image_and_nothing_else(output):
     picture("tiny.png", size=(2, 2))  # With so many colors it grows, which calls for a message.
     expected = quantize("tiny.png", palette="web").encode()
@@ -81,6 +84,7 @@ def test_any_name_for_standard_output_gets_the_image_and_nothing_else(output):
 
 
 @on_linux
+@pytest.mark.slow
 def test_other_streams_and_links_to_them_get_the_image_and_nothing_else():
     picture("tiny.png", size=(2, 2))
     result = quantize("tiny.png", palette="web")
@@ -92,7 +96,9 @@ def test_other_streams_and_links_to_them_get_the_image_and_nothing_else():
 
 
 @on_linux
-@pytest.mark.parametrize("line", ["a.png --save-palette", "palette a.png -o", "sweep a.png -o"])
+@pytest.mark.parametrize(
+    "line", ["a.png --save-palette", *slow("palette a.png -o", "sweep a.png -o")]
+)
 def test_a_file_that_would_mix_with_printed_results_is_refused(line):
     picture("a.png")
     Path("link.png").symlink_to("/dev/stdout")
@@ -100,7 +106,7 @@ def test_a_file_that_would_mix_with_printed_results_is_refused(line):
     assert (ran.returncode, ran.stdout) == (2, b"")
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["--version"], ["sweep", "--nonsense"]])
+@pytest.mark.parametrize("arguments", [["--help"], *slow(["--version"], ["sweep", "--nonsense"])])
 def test_help_and_parse_errors_load_nothing_slow(arguments):
     loaded = modules_loaded_by(*arguments)
     assert "typer" in loaded
@@ -111,7 +117,7 @@ def test_one_file_pays_for_no_pool_report_or_compiler():
     quantize(picture("a.png"), 8).encode()  # Compiles the kernels, if need be.
     loaded = modules_loaded_by("a.png", "-k", "8")
     assert Path("a-k8.png").exists()
-    assert not loaded & {"concurrent.futures", "distributed", "numba", "rich"}
+    assert not loaded & {"concurrent.futures", "distributed", "numba", "pydantic", "rich"}
     assert not loaded & {"quantize.batch.report", "quantize.batch.shared"}
 
 
@@ -133,10 +139,10 @@ def test_a_terminal_shows_a_bar_then_a_summary():
     assert shown.index("0/3") < shown.index("3 done, 0 skipped, 0 failed")
 
 
-@on_linux
-def test_an_image_is_not_written_to_a_terminal():
-    status, shown = on_terminal(str(picture("a.png")), "-o", "-")
-    assert (status, shown.count("\n")) == (2, 1)
+def test_an_image_is_not_written_to_a_terminal(cli, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    ran = cli(f"{picture('a.png')} -o -")
+    assert (ran.status, ran.out, ran.err.count("\n")) == (2, "", 1)
 
 
 @pytest.mark.parametrize(("terminal", "quiet"), [(True, False), (True, True), (False, False)])
@@ -157,7 +163,7 @@ def test_an_undecodable_name_works():
 
 
 @on_linux
-@pytest.mark.parametrize("option", ["--json", "--output=-"])
+@pytest.mark.parametrize("option", ["--json", *slow("--output=-")])
 def test_a_closed_pipe_ends_the_run_quietly(option):
     reader, writer = os.pipe()
     os.close(reader)
@@ -169,6 +175,7 @@ def test_a_closed_pipe_ends_the_run_quietly(option):
 
 
 @on_linux
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_a_stopped_run_leaves_whole_files_and_resumes_to_the_same_bytes(cli, name, status):
     pictures("in", 100)
@@ -206,6 +213,7 @@ def test_a_full_disk_fails_the_files_that_do_not_fit_and_leaves_no_part_of_them(
 
 
 @on_linux
+@pytest.mark.slow
 def test_a_full_standard_output_is_named():
     with Path("/dev/full").open("wb") as full:
         command = [*COMMAND, picture("a.png"), "-o", "-"]
@@ -224,12 +232,3 @@ def test_a_corrupt_tiff_is_one_line():
     ran = spawn("codes.tif", "samples.tif", "-q", text=True)
     names = [line.split(": ")[:2] for line in ran.stderr.splitlines()]
     assert names == [["quantize", "codes.tif"], ["quantize", "samples.tif"]]
-
-
-def test_a_warm_run_loads_none_of_the_slow_libraries():
-    script = (
-        "import sys; from quantize.cli.app import run; run([sys.argv[1], '-k', '4', '-qf']);"
-        "print({'numba', 'pydantic', 'rich', 'concurrent.futures'} & set(sys.modules))"
-    )
-    command = [sys.executable, "-c", script, picture("a.png")]
-    assert [subprocess.check_output(command, text=True) for _ in range(2)][1] == "set()\n"

@@ -41,6 +41,11 @@ def colors_of(path):
         return {"#" + bytes(color).hex() for _, color in image.convert("RGB").getcolors(4096)}
 
 
+def slow(*values):
+    """Further cases of a parametrized test, which only the long run takes."""
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
+
+
 def spawn(*arguments, **options):
     """The command as a process of its own."""
     return subprocess.run([*COMMAND, *arguments], capture_output=True, check=False, **options)

@@ -438,5 +438,5 @@ def test_sweeps_and_palettes_see_the_resized_source():
 def test_the_thumbnail_before_shows_the_resized_source():
     source, small = saved(photo(), "PNG"), saved(frame(photo(), **COVER), "PNG")
     sizes = PreviewSizes.for_batch(1)
-    previews = make_previews(quantize(source, 4, **COVER), sizes)
-    assert previews == make_previews(quantize(small, 4), sizes)
+    results = quantize(source, 4, **COVER), quantize(small, 4)
+    assert len({make_previews(*it.first_frames(), it.palette.rgba, sizes) for it in results}) == 1

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterator
+from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
@@ -12,6 +14,7 @@ from quantize.batch.outcome import Outcome
 from quantize.batch.planning.inputs import Task
 from quantize.errors import WorkersLost
 from quantize.jit.threads import POLL_SECONDS, interruptible, limit, raise_if_abandoned
+from quantize.settings import Settings
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -39,55 +42,60 @@ class _Group(NamedTuple):
 
 
 def run_tasks(
-    work: Callable[[Task, int], T],
+    work: Callable[[Task, Settings], T],
+    settings: Settings,
     tasks: list[Task],
     workers: Workers,
     stage: Stage,
     progress: Progress | None,
 ) -> Generator[tuple[Task, T | Outcome], None, None]:
-    """Yield each task as it ends, with `work(task, threads)` or the outcome of its failure."""
+    """Yield each task as it ends, with what `work` gave or the outcome of its failure.
+
+    The work gets the `settings` with the task's own format and its share of the threads.
+    """
+    attempt, groups = partial(_attempt_group, work, settings), _group(tasks, workers)
     if workers.executor is None:
-        results = _run_in_turn(work, tasks, workers)
+        results = (
+            pair
+            for group in groups
+            for pair in zip(group.tasks, interruptible(partial(attempt, group)), strict=True)
+        )
     else:
-        results = _run_on(workers.executor, work, tasks, workers)
+        results = _run_on(workers.executor, attempt, groups, workers)
     if progress:
         progress(stage, 0, len(tasks))
-    try:
+    with closing(results):
         for finished, result in enumerate(results, 1):
             if progress:
                 progress(stage, finished, len(tasks))
             yield result
-    finally:
-        results.close()
 
 
-def _attempt(work: Callable[[Task, int], T], task: Task, threads: int) -> T | Outcome:
-    raise_if_abandoned()
-    try:
-        with limit(threads):
-            return work(task, threads)
-    except Exception as error:  # Whatever is wrong with one file, the others go on.
-        return Outcome.of_exception(task.path, error)
-
-
-def _attempt_group(work: Callable[[Task, int], T], group: _Group) -> list[T | Outcome]:
-    return [_attempt(work, task, group.threads) for task in group.tasks]
-
-
-def _run_in_turn(
-    work: Callable[[Task, int], T], tasks: list[Task], workers: Workers
-) -> Generator[tuple[Task, T | Outcome], None, None]:
-    for group in _group(tasks, workers):
-        results = interruptible(partial(_attempt_group, work, group))
-        yield from zip(group.tasks, results, strict=True)
+def _attempt_group(
+    work: Callable[[Task, Settings], T], settings: Settings, group: _Group
+) -> list[T | Outcome]:
+    results: list[T | Outcome] = []
+    for task in group.tasks:
+        raise_if_abandoned()
+        try:
+            with limit(group.threads):
+                results.append(
+                    work(task, replace(settings, format=task.format, jobs=group.threads))
+                )
+        except Exception as error:  # Whatever is wrong with one file, the others go on.
+            results.append(Outcome.of_exception(task.path, error))
+    return results
 
 
 def _run_on(
-    executor: Executor, work: Callable[[Task, int], T], tasks: list[Task], workers: Workers
+    executor: Executor,
+    attempt: Callable[[_Group], list[T | Outcome]],
+    groups: Iterator[_Group],
+    workers: Workers,
 ) -> Generator[tuple[Task, T | Outcome], None, None]:
     from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, wait
 
-    waiting = deque(_group(tasks, workers))
+    waiting = deque(groups)
     running: dict[Future[list[T | Outcome]], _Group] = {}
     results: list[tuple[Task, T | Outcome]] = []
     try:
@@ -95,7 +103,7 @@ def _run_on(
             while waiting and _has_room(waiting[0], running.values(), workers):
                 group = waiting.popleft()
                 # Bound beforehand, because Dask looks into and rebuilds the arguments it is given.
-                running[executor.submit(partial(_attempt_group, work, group))] = group
+                running[executor.submit(partial(attempt, group))] = group
             yield from results  # Submitting first keeps the workers busy while the caller saves.
             results = []
             for future in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:

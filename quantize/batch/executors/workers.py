@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from quantize.batch.planning.inputs import Task
-from quantize.errors import OptionError, QuantizeError, WorkersLost
+from quantize.errors import QuantizeError, WorkersLost
 from quantize.jit.threads import core_count
 
 if TYPE_CHECKING:
@@ -22,8 +21,7 @@ FILES_FOR_PROCESSES = 1000
 RUN_AGAIN = "run the same command again"
 
 
-@dataclass(frozen=True)
-class Workers:
+class Workers(NamedTuple):
     executor: Executor | None  # With None, files are done one at a time, without a pool.
     threads: int  # How many may be busy at once.
     local: bool = True  # Whether we made the workers, and may give one file several threads.
@@ -31,18 +29,13 @@ class Workers:
     check: Callable[[], None] | None = None  # Called during a wait; may raise `WorkersLost`.
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(NamedTuple):
     """The settings that say where the work runs."""
 
     jobs: int | None = None
     executor: Executor | None = None
     scheduler: str | None = None
     processes: bool = False
-
-    def __post_init__(self) -> None:
-        if self.executor is not None and self.scheduler is not None:
-            raise OptionError("executor and scheduler each say where to run; give one of them")
 
     @contextmanager
     def open(self, tasks: list[Task], advice: str = RUN_AGAIN) -> Iterator[Workers]:

@@ -4,12 +4,8 @@
 left to do, so the next run has nothing to do either.
 """
 
-from __future__ import annotations
-
-import time
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,15 +18,12 @@ from quantize.batch.in_place.shown import Shown, Version
 from quantize.batch.in_place.stored import Loss, indexed_frame, loss_of
 from quantize.batch.outcome import Skip
 from quantize.batch.planning.inputs import Task
-from quantize.batch.work import Encoded, encode_result
 from quantize.errors import BudgetMissed, QuantizeError
 from quantize.pipeline import run
 from quantize.read.resize.geometry import Geometry
+from quantize.result import Result
 from quantize.settings import Settings
 from quantize.write import writing
-
-if TYPE_CHECKING:
-    from quantize.views.previews import PreviewSizes
 
 REDUCED = "it is reduced already"
 NOT_SMALLER = "the result is no smaller"
@@ -46,17 +39,8 @@ LOSSES: dict[Loss, str] = {
 }
 
 
-def encode_in_place(
-    settings: Settings,
-    strip: bool,
-    measure: bool,
-    sizes: PreviewSizes | None,
-    task: Task,
-    threads: int,
-) -> Encoded:
-    """As `encode`, but raises `Skip` if the file is to stay as it is."""
-    start = time.perf_counter()
-    settings = replace(settings, format=task.format, jobs=threads)
+def replacement(task: Task, settings: Settings, strip: bool) -> tuple[Result, bytes]:
+    """What the new file shows, and its bytes. Raises `Skip` if the old one is to stay."""
     assert isinstance(task.source, Path)
     data = read_unchanged(task.source, task.digest)
     original = Version(data, Shown.in_file(data, settings.read.max_pixels))
@@ -64,8 +48,7 @@ def encode_in_place(
         raise Skip(LOSSES[loss])
     first = _shrink(original, settings, strip)
     image = _settle(first, settings, strip)
-    result = first.result or exact_result(original, settings)
-    return encode_result(task, result, settings, measure, sizes, start, image)
+    return first.result or exact_result(original, settings), image
 
 
 def _settle(version: Version, settings: Settings, strip: bool) -> bytes:

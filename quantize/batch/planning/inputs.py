@@ -96,12 +96,17 @@ def task_for(
     size: int,
     settings: Settings,
 ) -> Task:
-    """Raises `OptionError` where the options cannot apply to this kind of input."""
-    with checked_reader(source, settings) as reader:
-        header, geometry = reader.header, reader.geometry
-    format = settings.format_for(header)
-    if header.is_footage or settings.read.timing.fps:
-        check_settings(settings, format)
+    """Settings that cannot apply are wrong usage, unless the input was only found in a folder."""
+    try:
+        with checked_reader(source, settings) as reader:
+            header, geometry = reader.header, reader.geometry
+        format = settings.format_for(header)
+        if header.is_footage or settings.read.timing.fps:
+            check_settings(settings, format)
+    except OptionError as error:
+        if folder:
+            raise QuantizeError(str(error)) from None
+        raise OptionError(f"{path}: {error}", error.options) from None
     sizes = [(header.width, header.height), *([geometry.source_size] if geometry else [])]
     pixels = max(width * height for width, height in sizes) * header.frames
     shrinks = geometry is not None and geometry.shrinks
@@ -212,9 +217,9 @@ class Scanner:
 def _open(path: Path, folder: Path | None, settings: Settings) -> Task | Outcome:
     try:
         return task_for(path, folder, *read_source(path), settings)
+    except OptionError:
+        raise
     except Exception as error:  # Whatever is wrong with one file, the others go on.
-        if isinstance(error, OptionError) and folder is None:  # A named file is wrong usage.
-            raise OptionError(f"{path}: {error}") from None
         return Outcome.of_exception(path, error)
 
 

@@ -78,8 +78,8 @@ def joined(
         task = task_for(name, None, sources, size, settings)
     except FrameError as error:
         return [Outcome(frames[error.number], error=error.problem)]
-    except OptionError as error:
-        raise OptionError(f"{name}: {error}") from None
+    except OptionError:
+        raise
     except QuantizeError as error:
         return [Outcome.of_exception(name, error)]
     return [*plan, replace(task, frames=tuple(frames), output=output)]

@@ -20,7 +20,13 @@ from quantize.batch.planning.inputs import (
     tasks_of,
 )
 from quantize.batch.planning.joining import animation_name, is_stills, joined
-from quantize.batch.planning.safety import Protected, Write, check_writes, option_files
+from quantize.batch.planning.safety import (
+    Protected,
+    Write,
+    check_palette_file,
+    check_writes,
+    option_files,
+)
 from quantize.choices import FormatName
 from quantize.errors import OptionError, wrong_usage
 from quantize.options import Options
@@ -108,6 +114,21 @@ def make_plan(paths: list[Path], options: Options, settings: Settings) -> Plan:
         role = "which does not look like an earlier output"
         protected += [Protected(path, role, is_output) for path in scanner.images_left_out()]
     check_writes(list(_writes(plan, options)), protected + option_files(options))
+    return plan
+
+
+def plan_palette(
+    paths: list[Path], options: Options, settings: Settings, file: Path | None
+) -> Plan:
+    """The inputs of a run that makes only their one palette, to be saved to `file`."""
+    scanner = Scanner(options.recursive, extras_in(file), exclude=options.exclude)
+    plan = list(scanner.find(paths, settings))
+    if all(isinstance(item, Outcome) and item.skipped for item in plan):
+        raise OptionError("every input is excluded, so there are no colors to list; exclude less")
+    if file:
+        check_palette_file(file, settings)
+        protected = [*option_files(options), *(Protected(input_of(item)) for item in plan)]
+        check_writes([Write(file, "the palette")], protected)
     return plan
 
 

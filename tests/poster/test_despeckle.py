@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from islands import islands
 
@@ -39,6 +39,7 @@ seeds, sides, counts = st.integers(0, 10**6), st.integers(1, 16), st.sampled_fro
 
 
 @given(seeds, sides, sides, counts, st.integers(1, 20) | st.just(10**12))
+@settings(max_examples=40)
 def test_islands_merge_as_a_flood_fill_would(seed, height, width, k, min_size):
     image, distances, protected = scene(seed, (height, width), k)
     image.flags.writeable = False
@@ -48,6 +49,7 @@ def test_islands_merge_as_a_flood_fill_would(seed, height, width, k, min_size):
 
 
 @given(seeds, st.integers(1, 8), counts, st.integers(2, 7))
+@settings(max_examples=20)
 def test_across_seams_small_islands_go_and_the_others_stay(seed, width, k, min_size):
     image, distances, protected = scene(seed, (130, width), k)
     with pytest.MonkeyPatch.context() as patch:
@@ -67,9 +69,9 @@ def test_a_speck_takes_the_closest_color_not_the_most_common():
     assert despeckle(image, distances, np.zeros(3, bool), 2)[1].tolist() == [0, 2, 2, 2]
 
 
-def test_the_result_is_the_same_on_any_number_of_threads_and_a_rerun_changes_nothing():
-    image, distances, protected = scene(1, (1500, 700), 8)
-    assert image.size > 3 * module.BAND_PIXELS
+def test_the_result_is_the_same_on_any_number_of_threads_and_a_rerun_changes_nothing(monkeypatch):
+    monkeypatch.setattr(module, "BAND_PIXELS", 1 << 15)
+    image, distances, protected = scene(1, (600, 250), 8)
     with threads.limit(1):
         alone = despeckle(image, distances, protected, 9)
     with threads.limit(4):

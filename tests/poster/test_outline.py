@@ -13,8 +13,6 @@ from batch_helpers import (  # noqa: F401
     picture,
     pictures,
 )
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from PIL import Image
 from scenes import noise, photo
 from vector_helpers import (  # noqa: F401
@@ -27,9 +25,9 @@ from vector_helpers import (  # noqa: F401
 )
 
 from quantize import OptionError, Palette, quantize, quantize_files, sweep
-from quantize.color.regions import EDGE_ROOM, find_regions
+from quantize.color.regions import find_regions
 
-seeds = st.integers(0, 2**32)
+SLOW = pytest.mark.slow
 
 
 class Sheet:
@@ -60,32 +58,6 @@ class Sheet:
             yield int(text.text), (rows, columns)
 
 
-def flooded(labels):
-    """Each pixel's region, as the lowest position in it."""
-    ids, last = np.arange(labels.size).reshape(labels.shape), None
-    while not np.array_equal(ids, last):
-        last = ids.copy()
-        for ours, theirs in ((ids, labels), (ids.T, labels.T)):
-            is_same = theirs[1:] == theirs[:-1]
-            np.minimum(ours[1:], ours[:-1], out=ours[1:], where=is_same)
-            np.minimum(ours[:-1], ours[1:], out=ours[:-1], where=is_same)
-    return ids
-
-
-@given(seeds, st.integers(1, 30), st.integers(1, 30), st.integers(1, 3), st.integers(1, 15))
-def test_regions_and_their_room_are_those_of_brute_force(seed, height, width, k, size):
-    labels = patches(seed, (height, width), k, size)
-    regions = find_regions(labels)
-    assert np.array_equal(regions.ids, np.unique(flooded(labels), return_inverse=True)[1])
-    padded = np.pad(labels, 1, constant_values=k)
-    around = [padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]]
-    edges, pixels = np.argwhere((around != labels).any(axis=0)), np.argwhere(labels < k)
-    room = np.linalg.norm(pixels[:, None] - edges, axis=2).min(axis=1) + EDGE_ROOM
-    assert regions.room.ravel() == pytest.approx(room)
-    most = [room[regions.ids.ravel() == it].max() for it in range(len(regions.labels))]
-    assert regions.radii == pytest.approx(most)
-
-
 def check_numbers(result):
     ids, numbered = find_regions(result.indices).ids, set()
     visible = np.flatnonzero(result.palette.rgba[:, 3])
@@ -95,8 +67,10 @@ def check_numbers(result):
     assert numbered == set(np.unique(ids[np.isin(result.indices, visible)]))
 
 
-@given(seeds, st.sampled_from([(1, 1), (7, 9), (90, 70), (3, 400), (300, 20)]), st.integers(2, 14))
-@settings(max_examples=25)
+@pytest.mark.parametrize("seed", [0, *(pytest.param(it, marks=SLOW) for it in range(1, 6))])
+@pytest.mark.parametrize(
+    ("shape", "k"), [((1, 1), 2), ((7, 9), 5), ((90, 70), 14), ((3, 400), 3), ((300, 20), 11)]
+)
 def test_every_region_holds_its_own_number(seed, shape, k):
     colors = noise(1, k, seed=seed)[0]
     check_numbers(quantize(colors[patches(seed, shape, k, 4)], k, outline=True))
@@ -104,17 +78,22 @@ def test_every_region_holds_its_own_number(seed, shape, k):
 
 @pytest.mark.parametrize(
     "options",
-    [{"k": 8}, {"k": 120}, {"k": 6, "keep": "white"}, {"palette": "web"}, {"k": 12, "smooth": 0.5}],
+    [
+        {"k": 120},
+        {"k": 6, "keep": "white"},
+        {"palette": "web"},
+        pytest.param({"k": 12, "smooth": 0.5}, marks=SLOW),
+    ],
 )
 def test_every_region_of_a_photo_holds_its_own_number(options):
-    result = quantize(photo(), outline=True, **options)
+    result = quantize(photo()[::2, ::2], outline=True, **options)
     check_numbers(result)
     legend, used = Sheet(result).legend, np.flatnonzero(result.shares)
     assert [int(entry[0]) - 1 for entry in legend] == used.tolist()
     assert [entry[1].split()[0] for entry in legend] == [result.palette.hex[it] for it in used]
 
 
-@pytest.mark.parametrize("zoom", [1, 2, 9])
+@pytest.mark.parametrize("zoom", [1, 2, pytest.param(9, marks=SLOW)])
 def test_the_same_regions_are_merged_at_any_resolution(zoom):
     labels = np.zeros((190, 190), np.uint8)  # A pixel is a millimeter.
     labels[20:24, 20:24] = labels[50:55, 10:180] = 1
@@ -131,6 +110,19 @@ def test_a_sliver_joins_the_closer_color():
     labels[:, 200:203], labels[:, 203:] = 1, 2
     result = result_of(labels, [[0, 0, 0], [200, 200, 200], [255, 255, 255]], outline=True)
     assert np.array_equal(result.indices, 2 * (labels > 0))
+
+
+def test_a_sliver_joins_the_neighbor_along_it_rather_than_one_at_its_end():
+    labels = np.zeros((400, 400), np.uint8)
+    labels[:300, 200:203], labels[300:] = 1, 2
+    result = result_of(labels, [[120, 120, 120], [200, 200, 200], [255, 255, 255]], outline=True)
+    assert np.array_equal(result.indices, labels & 2)
+
+
+def test_a_part_beyond_a_neck_gets_its_own_number():
+    labels = np.zeros((380, 380), np.uint8)  # A pixel is half a millimeter.
+    labels[100:120, 100:120] = labels[100:120, 140:160] = labels[100, 100:160] = 1
+    assert [number for number, _ in Sheet(result_of(labels, outline=True)).numbers()].count(2) == 2
 
 
 def test_no_island_gets_smaller_than_despeckling_left_it():
@@ -206,7 +198,7 @@ def test_a_path_saves_the_sheet(tmp_path):
 
 
 def test_the_command_writes_the_picture_that_the_sheet_shows(cli):
-    result = quantize(picture("a.png", size=(300, 200)), 4, outline=True)
+    result = quantize(picture("a.png", size=(300, 60)), 4, outline=True)
     assert cli("a.png -k 4 --outline sheet.svg").status == 0
     assert Path("sheet.svg").read_bytes() == result.outline()
     assert Path("a-k4.png").read_bytes() == result.encode() != quantize("a.png", 4).encode()

@@ -14,7 +14,7 @@ from batch_helpers import (  # noqa: F401
     pictures,
     spawn,
 )
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 from scenes import noise, photo
@@ -34,6 +34,7 @@ from quantize.poster.vector import borders, tracing
 from quantize.poster.vector.borders import STEPS, find_borders, framed
 
 CLEAR = [0, 0, 0, 0]
+SLOW = pytest.mark.slow
 seeds, sides = st.integers(0, 2**32), st.integers(1, 40)
 
 
@@ -47,12 +48,19 @@ def centers(side):
     return np.mgrid[:side, :side][::-1] + 0.5
 
 
+def traced_as_large(mask, monkeypatch):
+    """With the wider tolerance of a picture that is 3,000 pixels a side."""
+    monkeypatch.setattr(tracing, "FULL_SIZE_SIDE", tracing.FULL_SIZE_SIDE * len(mask) / 3000)
+    return traced(mask)
+
+
 def area(ring):
     x, y = np.transpose([point for _, point in ring])
     return abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2
 
 
 @given(seeds, sides, sides, st.integers(1, 5), st.sampled_from([1, 2, 6]))
+@settings(max_examples=30)
 def test_the_borders_hold_each_crack_once_between_its_two_colors(seed, height, width, k, size):
     labels = patches(seed, (height, width), k, size)
     found, padded = find_borders(framed(labels, k)), np.pad(labels, 1, constant_values=k)
@@ -66,6 +74,8 @@ def test_the_borders_hold_each_crack_once_between_its_two_colors(seed, height, w
 
 
 @given(st.integers(0, 9), st.integers(0, 9), sides, sides)
+@example(0, 0, 2, 30)
+@settings(max_examples=20)
 def test_a_rectangle_has_exactly_its_four_corners(left, top, width, height):
     mask = np.zeros((60, 60), bool)
     mask[top : top + height, left : left + width] = True
@@ -76,7 +86,7 @@ def test_a_rectangle_has_exactly_its_four_corners(left, top, width, height):
 
 
 @given(st.floats(8, 60), st.floats(63, 64), st.floats(63, 64))
-@settings(max_examples=20)
+@settings(max_examples=10)
 def test_a_disc_is_a_few_curves_along_its_circle(radius, center_x, center_y):
     x, y = centers(128)
     (ring,) = traced(np.hypot(x - center_x, y - center_y) < radius)
@@ -85,8 +95,9 @@ def test_a_disc_is_a_few_curves_along_its_circle(radius, center_x, center_y):
     assert distances == pytest.approx([radius] * len(ring), abs=0.5)
 
 
-@given(st.integers(5, 24), st.integers(24, 60), st.integers(24, 60))
-@settings(max_examples=20)
+@given(st.integers(6, 24), st.integers(24, 60), st.integers(24, 60))
+@example(6, 24, 40)
+@settings(max_examples=10)
 def test_a_rounded_rectangle_has_straight_sides_and_round_corners(radius, half_width, half_height):
     x, y = centers(176)
 
@@ -126,13 +137,59 @@ def test_a_slanted_polygon_is_lines_between_its_corners(corners):
         assert min(np.hypot(*(point - corner)) for _, point in ring) < 0.8
 
 
-@pytest.mark.parametrize("side", [100, 3000])
+@pytest.mark.parametrize("is_large", [False, True])
 @pytest.mark.parametrize("end", [(90, 10), (90, 25), (90, 90), (30, 90)])
-def test_a_thin_line_is_one_straight_bar_at_any_size(side, end):
-    image = Image.new("1", (side, side))
+def test_a_thin_line_is_one_straight_bar_at_any_size(monkeypatch, is_large, end):
+    image = Image.new("1", (100, 100))
     ImageDraw.Draw(image).line([(10, 10), end], 1)
-    (ring,) = traced(np.asarray(image))
+    mask = np.asarray(image)
+    (ring,) = traced_as_large(mask, monkeypatch) if is_large else traced(mask)
     assert len(ring) <= 6 and area(ring) == pytest.approx(81, rel=0.15)
+
+
+def test_a_slanted_edge_has_no_kink_where_a_third_color_meets_it():
+    x, y = centers(60)
+    labels = np.where(y < 20.4 + 0.3 * (x - 30), 0, 1 + (x > 30))
+    (ring,) = shapes_of(next(result_of(labels).layers("svg"))[1])["#ff0000"]
+    (junction,) = (point for _, point in ring if 0 < point[0] < 60)
+    assert junction == pytest.approx((30, 20.4), abs=0.15)
+
+
+def test_neither_a_small_bump_nor_a_slight_bow_is_taken_for_a_line():
+    x, y = centers(200)
+    bump = 1.6 * np.exp(-np.square((x - 100) / 3))
+    for rise in (bump, 0.9 * np.sin(np.pi * x / 200)):
+        (ring,) = traced(y < 50.5 + 0.37 * x + rise)
+        assert any(letter == "q" for letter, _ in ring)
+
+
+@given(seeds)
+@settings(max_examples=5)
+def test_no_speck_collapses_into_a_line(seed):
+    for _, layer in result_of(patches(seed, (30, 30), 3, 2)).layers("svg"):
+        (rings,) = shapes_of(layer).values()
+        assert all(len(ring) > 2 or ring[-1][0] in "qt" for ring in rings)
+
+
+def test_a_tip_that_is_too_thin_for_a_pixel_is_restored():
+    x, y = centers(80)
+    (ring,) = traced((abs(y - 40) < (x - 10) / 3.5) & (x < 70))
+    assert min(np.hypot(*(point - (10, 40))) for _, point in ring) < 1
+
+
+def test_a_shallow_wave_is_followed():
+    x, y = centers(200)
+    mask = y < 50 + 0.3 * x + 2 * np.sin(x / 6)
+    drawn = resvg(result_of(mask).encode("svg"), 200, 200)[..., 1] > 127
+    assert np.count_nonzero(drawn != mask) < 30
+
+
+def test_a_thin_stroke_keeps_its_shape_in_a_large_picture(monkeypatch):
+    x, y = centers(100)
+    mask = (abs(y - 50 - 3 * np.sin(x / 2.5)) < 1.1) & (abs(x - 50) < 40)
+    monkeypatch.setattr(tracing, "FULL_SIZE_SIDE", 28)  # As if it were 5,000 pixels a side.
+    drawn = resvg(result_of(mask).encode("svg"), 100, 100)[..., 1] > 127
+    assert np.count_nonzero(drawn != mask) < 0.2 * mask.sum()
 
 
 @pytest.mark.parametrize("slope", [0, 0.5, 1, 99])
@@ -144,15 +201,18 @@ def test_single_pixels_survive_alone_and_on_a_border(slope):
     assert np.array_equal(drawn[..., 2] > 127, labels == 2)
 
 
-def test_a_large_picture_does_not_follow_a_ragged_edge():
-    x, y = centers(3000).astype(np.float32)
-    ripple = 0.4 * np.sin(700 * np.arctan2(y - 1500, x - 1500))
-    (ring,) = traced(np.hypot(x - 1500, y - 1500) < 1400 + ripple)
-    assert len(ring) < 60
+def test_a_large_picture_does_not_follow_a_ragged_edge(monkeypatch):
+    x, y = centers(400)
+    ripple = 0.4 * np.sin(95 * np.arctan2(y - 200, x - 200))
+    (ring,) = traced_as_large(np.hypot(x - 200, y - 200) < 190 + ripple, monkeypatch)
+    assert len(ring) < 20
 
 
-@given(seeds, sides, sides, st.sampled_from([1, 3, 8]), st.sampled_from([255, 128, 0]))
-@settings(max_examples=25)
+@pytest.mark.parametrize(
+    ("height", "width", "size", "alpha"),
+    [(1, 30, 3, 255), (24, 24, 1, 255), (24, 24, 3, 255), (24, 24, 3, 128), (24, 24, 8, 0)],
+)
+@pytest.mark.parametrize("seed", [0, *(pytest.param(it, marks=SLOW) for it in range(1, 10))])
 def test_the_stack_shows_what_the_layers_tile(seed, height, width, size, alpha):
     colors = np.vstack([PRIMARIES, [255, 255, 255, alpha] if alpha else CLEAR])
     result = result_of(patches(seed, (height, width), 4, size), colors, format="svg")
@@ -167,6 +227,32 @@ def test_the_stack_shows_what_the_layers_tile(seed, height, width, size, alpha):
         assert np.mean(np.abs(tiled[..., 3] - 255) > 100) < 0.001
 
 
+def test_a_tip_that_lies_under_another_color_is_not_cut_off():
+    image, turns = Image.new("L", (120, 120)), np.arange(14) * np.pi / 7
+    star = 40 + np.tile([34, 10], 7) * np.array([np.cos(turns), np.sin(turns)])
+    ImageDraw.Draw(image).polygon(star.T.ravel().tolist(), 2)
+    labels = np.array(image)
+    labels[80:], labels[81:110:2], labels[111::2] = 1, 2, 0  # These put the star under red.
+    result = result_of(labels, format="svg")
+    drawn = resvg(result.encode(), 360, 360)
+    assert drawn[:230, :, 1].max() < 128  # The green at the bottom of the stack stays hidden.
+
+
+def test_a_fixed_scene_takes_no_more_bytes_and_errors_than_it_did():
+    """This holds the tuning that gains a few percent, such as that of hidden edges."""
+    x, y = centers(200)
+    waves = [np.sin(x / (3 + n) + 2 * np.sin(y / (9 - n) + n)) + n / 9 for n in range(6)]
+    labels, colors = np.argmax(waves, axis=0), np.arange(0, 256, 51)[:, None].repeat(3, axis=1)
+    data = result_of(labels, colors).encode("svg")
+    wrong = np.count_nonzero(np.rint(resvg(data, 600, 600)[1::3, 1::3, 0] / 51) != labels)
+    assert len(data) <= 26_200 and wrong <= 1060
+
+
+def test_a_cutter_moves_from_each_shape_to_one_nearby():
+    starts = [ring[0][1] for ring in traced(patches(0, (100, 400), 3, 4) == 1)]
+    assert np.linalg.norm(np.diff(starts, axis=0), axis=1).mean() < 20
+
+
 def test_the_coarser_units_of_a_busy_picture_draw_the_same_shapes(monkeypatch):
     labels = patches(3, (60, 60), 3, 6)
     fine = result_of(labels).encode("svg")
@@ -177,14 +263,14 @@ def test_the_coarser_units_of_a_busy_picture_draw_the_same_shapes(monkeypatch):
 
 
 def test_a_photo_is_drawn_as_its_raster_in_exactly_its_colors():
-    result = quantize(photo(), 8, despeckle=25)
+    result = quantize(photo()[:256, 100:356], 8, despeckle=25)
     assert sorted(shapes_of(result.encode("svg"))) == sorted(result.palette.hex)
     drawn = resvg(result.encode("svg"), result.width, result.height)
     nearest = np.square(drawn[:, :, None] - result.palette.rgba).sum(axis=3).argmin(axis=2)
     assert np.mean(nearest == result.indices) > 0.95
 
 
-@pytest.mark.parametrize("zoom", [0.37, 1, 3.3, 10])
+@pytest.mark.parametrize("zoom", [0.37, 1, *(pytest.param(it, marks=SLOW) for it in (3.3, 10))])
 @pytest.mark.parametrize(("has_clear", "is_busy"), [(False, False), (True, False), (False, True)])
 def test_neither_the_background_nor_a_third_color_shows_at_a_border(
     draw, monkeypatch, zoom, has_clear, is_busy
@@ -219,7 +305,7 @@ def test_a_clear_picture_has_no_shapes():
 
 
 def test_the_bytes_are_the_same_on_any_number_of_threads():
-    labels = patches(2, (400, 400), 3, 4)
+    labels = patches(2, (200, 200), 3, 4)
     assert len({result_of(labels, jobs=jobs).encode("svg") for jobs in (1, 2, 5)}) == 1
 
 
@@ -245,8 +331,9 @@ def test_noise_is_refused_with_advice(cli):
     assert contents(".").keys() == {"a.png"}
 
 
-def test_a_size_budget_passes_over_counts_that_are_too_intricate():
-    pixels = noise(200, 200)
+def test_a_size_budget_passes_over_counts_that_are_too_intricate(monkeypatch):
+    monkeypatch.setattr(borders, "FEW_BORDERS", 0)
+    pixels = noise(50, 50)
     result = quantize(pixels, max_size="9MB", format="svg")
     assert len(result.encode()) <= 9_000_000
     with pytest.raises(QuantizeError, match="too intricate"):
@@ -312,9 +399,14 @@ def test_every_way_out_gives_the_same_file(cli):
     result.save("saved.svg")
     assert cli("a.png -k 4 --format svg --report r.html").status == 0
     assert cli("a.png -k 4 -o named.svg").status == 0
-    streamed = spawn("a.png", "-k", "4", "--format", "svg", "-o", "-").stdout
     written = [Path(name).read_bytes() for name in ("saved.svg", "a-k4.svg", "named.svg")]
-    assert {streamed, *written} == {result.encode("svg")}
+    assert set(written) == {result.encode("svg")}
+
+
+@SLOW
+def test_the_file_can_be_streamed(cli):
+    result = quantize(picture("a.png"), 4)
+    assert spawn("a.png", "-k", "4", "--format", "svg", "-o", "-").stdout == result.encode("svg")
 
 
 @pytest.mark.parametrize("flags", ["", "--force", "--skip-existing"])

@@ -11,10 +11,9 @@ from quantize.color.pixels import Colors, Indices, bands
 
 # Pairs of opposite neighbors, as (down, right) from the pixel to one of them.
 DIRECTIONS = np.array([(0, 1), (1, 0), (1, 1), (1, -1)])
-# A blend wins if the pixel's own entry is this many times as far from it, ...
-MIN_RATIO = 1.5
-# ... plus this many sRGB levels, which spares the middle tones of an eye.
-MIN_EXCESS = 24.0
+# A blend wins if the pixel's own entry is MIN_RATIO times as far from it, plus MIN_EXCESS sRGB
+# levels. Those spare the middle tones of an eye.
+MIN_RATIO, MIN_EXCESS = 1.5, 24.0
 
 Places = NDArray[np.intp]
 

@@ -18,13 +18,12 @@ from quantize.jit import Bytes1, Ints1, Ints2, Shorts1, Shorts2, inline, kernel
 MAX_BORDERS, MAX_CRACKS = 250_000, 2_000_000
 # More borders than this for each pixel are noise, unless they are so few that it may be pixel art.
 MAX_DENSITY, FEW_BORDERS = 0.75, 20_000
-# Pixels of frame around the picture, which spare the kernels every test for an edge.
+# The picture gets a frame this many pixels wide, which spares the kernels every test for an edge.
 FRAME = 2
 
-# Clockwise on the screen. Each is the number of the pixel ahead and to the left, in `_around`.
-EAST, SOUTH, WEST, NORTH = range(4)
-AT_JUNCTION = -1
+# Headings count clockwise from east. In `_around`, each is the number of the pixel ahead and left.
 STEPS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)], np.int32)
+AT_JUNCTION = -1
 # The columns of the table of borders.
 FIRST, LEFT, RIGHT, IS_LOOP = range(4)
 

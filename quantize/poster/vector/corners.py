@@ -17,15 +17,15 @@ MIN_SIDE = 4
 # An arm is straight while its distance from its least-squares line, as a root mean square, is
 # within this share of the tolerance. The cracks of an exact line are 0.29 pixels from it at most.
 STRAIGHTNESS = 0.49
-# One stray crack can spoil a short arm and not a longer one, so the search goes on to this.
+# One stray crack can spoil a short arm and not a longer one, so the search goes on to this share.
 CROOKEDNESS = 0.7
-# An arm's length in tolerances, times the turn between two arms. On a circle of any radius the
-# product stays under this, since a wider one has longer arms but turns less.
+# At a corner, the arms' length in tolerances times the turn between them is at least this. No
+# circle reaches it, since a wider one has longer arms but turns less.
 MIN_SHARPNESS = 17
 # The length is the shorter arm's, plus this share of what the other has more, up to twice as much.
 # A circle's arms are equal, while the blunt end of a letter's stroke has a short and a long one.
 LONG_ARM_SHARE = 0.3
-# In tolerances. Longer arms tell little more.
+# An arm is at most this many tolerances long. Longer ones tell little more.
 MAX_ARM = 100
 # A vertex is at most this many pixels from where upright arms meet, or it is a rounded corner.
 # Slanted arms and thin tips lose more to the pixel grid, and get more.
@@ -34,12 +34,13 @@ MAX_GAP = 0.78
 PARALLEL_COSINE = 0.965
 # Of the vertices within this many cracks, only the best is a corner.
 MIN_SPACING = 5
-# Borders that are worth a thread.
+# This many borders are worth a thread.
 GRAIN = 256
 
 
 def find_corners(borders: Borders, samples: Doubles2, tolerances: Doubles1) -> NDArray[np.bool_]:
     """Whether each crack starts at a corner."""
+    # From each vertex to where its arms meet: inf where there is no corner, and -1 for a sure one.
     gaps = np.full(len(samples), np.inf)
 
     def work(first: int, last: int) -> None:
@@ -116,7 +117,7 @@ def _mark_slanted(
             one, other = back / slant0, ahead / slant1
             length = min(one, other)
             length += LONG_ARM_SHARE * min(abs(one - other), 2 * length)
-            if ahead < shortest or length * _turning(cosine) < MIN_SHARPNESS * tolerance:
+            if ahead < shortest or length * _chord(-cosine) < MIN_SHARPNESS * tolerance:
                 continue
             if cosine > PARALLEL_COSINE:
                 gaps[crack] = -1
@@ -125,7 +126,7 @@ def _mark_slanted(
             x = x0 + along * u0 - borders.tails[crack, 0]
             y = y0 + along * v0 - borders.tails[crack, 1]
             gap = math.sqrt(x * x + y * y)
-            if gap * math.sqrt((1 - cosine) / 2) <= MAX_GAP * (slant0 + slant1) / 2:
+            if gap * _chord(cosine) / 2 <= MAX_GAP * (slant0 + slant1) / 2:
                 gaps[crack] = gap
 
 
@@ -133,9 +134,9 @@ def _mark_slanted(
 def straight_arm(
     samples: Doubles2, first: int, stop: int, start: int, step: int, most: int, tolerance: float
 ) -> tuple[int, float, float, float, float]:
-    """The longest one from `start`, as its count of samples, its centroid and its direction.
+    """The longest arm from `start`, as its count of samples, its centroid and its direction.
 
-    It takes at least two samples and at `most` so many, wrapping around within `first:stop`.
+    It takes up to `most` samples, and wraps around within `first:stop`.
     """
     origin_x, origin_y = samples[start, 0], samples[start, 1]
     sum_x = sum_y = sum_xx = sum_xy = sum_yy = 0.0
@@ -175,9 +176,9 @@ def straight_arm(
 
 
 @inline
-def _turning(cosine: float) -> float:
-    """About the angle by which a path turns between arms with this cosine: the chord of it."""
-    return math.sqrt(max(2 + 2 * cosine, 0.0))
+def _chord(cosine: float) -> float:
+    """The chord of the angle with this cosine, which is close to that angle in radians."""
+    return math.sqrt(max(2 - 2 * cosine, 0.0))
 
 
 @kernel

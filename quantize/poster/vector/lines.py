@@ -7,19 +7,14 @@ import numpy as np
 from quantize.jit import Bytes1, Doubles1, Doubles2, inline, kernel
 from quantize.poster.vector.pieces import FREE, Pieces
 
-# A line may be this many tolerances from one sample, and this many as a root mean square.
-LINE_PEAK, LINE_MEAN = 1.6, 0.6
+# A line is within these many tolerances of every sample, and of all as a root mean square.
+LINE_PEAK, LINE_MEAN = 1.6, 0.56
 
 
 def find_lines(pieces: Pieces, samples: Doubles2, tolerances: Doubles1, nodes: Doubles2) -> Bytes1:
-    """Whether each piece is one."""
+    """Whether each piece is a line."""
     is_line = np.zeros(len(pieces.nodes), np.uint8)
     _mark_lines(pieces, samples, tolerances, nodes, is_line)
-    # Two lines between the same nodes would leave nothing of the speck that they enclose.
-    lines = np.flatnonzero(is_line)
-    pairs = np.sort(pieces.nodes[lines], axis=1) @ np.array([len(nodes), 1], np.int64)
-    _, pair, uses = np.unique(pairs, return_inverse=True, return_counts=True)
-    is_line[lines] = (uses[pair] == 1) | (np.diff(pieces.starts)[lines] == 1)
     return is_line
 
 
@@ -30,24 +25,20 @@ def _mark_lines(
     for piece in range(len(is_line)):
         first, stop = pieces.starts[piece], pieces.starts[piece + 1]
         start, end = pieces.nodes[piece, 0], pieces.nodes[piece, 1]
-        if max(pieces.held[start], pieces.held[end]) != FREE:  # The flat, or else its curve.
-            across, down = (
-                abs(samples[stop - 1, 0] - samples[first, 0]),
-                abs(samples[stop - 1, 1] - samples[first, 1]),
-            )
+        if max(pieces.held[start], pieces.held[end]) != FREE:  # It is a flat, or a flat's curve.
+            across = abs(samples[stop - 1, 0] - samples[first, 0])
+            down = abs(samples[stop - 1, 1] - samples[first, 1])
             is_line[piece] = max(across, down) == stop - first - 1
             continue
         x, y = nodes[start, 0], nodes[start, 1]
         u, v = nodes[end, 0] - x, nodes[end, 1] - y
-        # Measured along a row or a column, the cracks of any exact line are within half a pixel.
-        slant = math.sqrt(u * u + v * v + 1e-12) / max(abs(u), max(abs(v), 1e-6))
         peak = squares = 0.0
         for at in range(first, stop):
             distance = distance_to_segment(samples[at, 0] - x, samples[at, 1] - y, u, v)
-            error = distance * slant / tolerances[at]
+            error = distance / tolerances[at]
             peak, squares = max(peak, error), squares + error * error
         is_close = peak <= LINE_PEAK and squares <= LINE_MEAN**2 * (stop - first)
-        is_line[piece] = start != end and (is_close or stop - first <= 2)
+        is_line[piece] = start != end and is_close
 
 
 @inline

@@ -9,7 +9,7 @@ from quantize.poster.vector.rings import Rings
 from quantize.poster.vector.tracing import Curves
 
 MOVE, LINE, ACROSS, DOWN, QUADRATIC, SMOOTH, CLOSE, SPACE, MINUS, ZERO = b"mlhvqtz -0"
-# A letter, and two numbers of ten digits with their signs.
+# A point takes at most a letter, and two numbers of ten digits with their signs.
 MAX_BYTES_PER_POINT = 23
 # Rings are written in bands this high, within which a move up or down has at most two digits.
 BAND = 99

@@ -16,11 +16,11 @@ from quantize.poster.vector.corners import MAX_ARM, straight_arm
 
 # A node is drawn to its vertex as strongly as by an arm of this many cracks.
 VERTEX_PULL = 0.5
-# Pixels that a node may move along either axis. A junction may have another one pixel away, ...
+# A junction moves at most this many pixels along either axis, since another may be one pixel away.
 MAX_JUNCTION_SHIFT = 0.5
-# ... and a corner may be a tip that was too thin to get a pixel.
+# A corner may move this many, since it may be a tip that was too thin to get a pixel.
 MAX_CORNER_SHIFT = 1.25
-# In `Pieces.held`, for a node that is no tangent.
+# `Pieces.held` has this for a node that is no tangent.
 FREE = -1
 
 
@@ -81,9 +81,8 @@ def place_nodes(
     shifts = (np.stack([yy * x - xy * y, xx * y - xy * x]) / (xx * yy - xy * xy)).T
 
     is_corner = np.bincount(pieces.nodes.ravel())[:, None] == 2
-    most = np.where(is_corner, MAX_CORNER_SHIFT, MAX_JUNCTION_SHIFT) * (
-        pieces.held[:, None] == FREE
-    )
+    most = np.where(is_corner, MAX_CORNER_SHIFT, MAX_JUNCTION_SHIFT)
+    most[pieces.held != FREE] = 0
     vertices += np.where(borders.on_frame(vertices), 0, np.clip(shifts, -most, most))
     return vertices.clip(0, borders.size)
 

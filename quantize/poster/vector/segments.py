@@ -8,10 +8,10 @@ import numpy as np
 from quantize.jit import Doubles2, Floats2, Ints1, inline, kernel
 from quantize.poster.vector.tracing import Curves
 
-# About the longest segment, in pixels.
+# A segment is at most about this many pixels long.
 SPACING = 1.0
-# The columns of a filed segment: its middle, the way from there to its end, and its floor.
-X, Y, U, V, FLOOR = range(5)
+# A filed segment has these columns: its middle, and its floor.
+X, Y, FLOOR = range(3)
 
 
 class Polylines(NamedTuple):
@@ -78,10 +78,8 @@ def _flatten(curves: Curves, vertices: Doubles2, starts: Ints1) -> int:
                 vertices[count + step, 1] = y + t * (v + t * bend_v)
             count += steps
         if len(vertices):
-            vertices[count, 0], vertices[count, 1] = (
-                points[last, 0] / curves.units,
-                points[last, 1] / curves.units,
-            )
+            vertices[count, 0] = points[last, 0] / curves.units
+            vertices[count, 1] = points[last, 1] / curves.units
         count += 1
     starts[len(curves.is_spline)] = count
     return count
@@ -103,15 +101,13 @@ def _file(lines: Polylines, floors: Ints1, grid: Grid) -> None:
     for fills in range(2):
         for curve in range(len(floors)):
             for at in range(lines.starts[curve], lines.starts[curve + 1] - 1):
-                u = (vertices[at + 1, 0] - vertices[at, 0]) / 2
-                v = (vertices[at + 1, 1] - vertices[at, 1]) / 2
-                x, y = vertices[at, 0] + u, vertices[at, 1] + v
+                x = (vertices[at, 0] + vertices[at + 1, 0]) / 2
+                y = (vertices[at, 1] + vertices[at + 1, 1]) / 2
                 column = _cells(x, 0.0, grid.cell, grid.columns)[0]
                 cell = _cells(y, 0.0, grid.cell, grid.rows)[0] * grid.columns + column
                 starts[cell] += -1 if fills else 1
                 if fills:
                     row = starts[cell]
                     segments[row, X], segments[row, Y], segments[row, FLOOR] = x, y, floors[curve]
-                    segments[row, U], segments[row, V] = u, v
         for cell in range(1, 0 if fills else len(starts)):
             starts[cell] += starts[cell - 1]

@@ -8,19 +8,20 @@ under it. Nothing may lie under a clear or translucent color, so there both side
 import numpy as np
 from numpy.typing import NDArray
 
-from quantize.jit import Bytes1, Ints1, Shorts2, kernel
-from quantize.poster.vector.borders import FRAME, NORTH, SOUTH, Borders
-from quantize.poster.vector.pieces import Pieces
+from quantize.jit import Ints1
 from quantize.poster.vector.rings import Rings, link
 from quantize.poster.vector.tracing import Curves, Tracing, starts_of
 from quantize.poster.vector.underlap import Runs, underlap
 
-# The level of what is not opaque, and of what is outside the picture.
+# What is not opaque has this level, and so has what is outside the picture.
 UNSTACKED = -1
 
 
 def stack_levels(tracing: Tracing, is_opaque: NDArray[np.bool_]) -> Ints1:
-    """Each label's place in the stack, from 0 at the bottom. The last label is the outside."""
+    """Each label's place in the stack, from 0 at the bottom. The last label is the outside.
+
+    Colors with longer outlines lie lower, since a hidden edge takes fewer bytes than a curve.
+    """
     lengths = np.diff(tracing.borders.starts).repeat(2)
     outlines = np.bincount(tracing.borders.sides.ravel(), lengths, len(is_opaque) + 1)
     opaque = np.flatnonzero(is_opaque)
@@ -36,24 +37,13 @@ def stacked_rings(tracing: Tracing, levels: Ints1) -> tuple[Curves, Rings]:
     own = np.flatnonzero(levels[left] != 0)
     backing = np.flatnonzero((levels[left] != UNSTACKED) & (levels[right] == UNSTACKED))
     is_covered = (levels[left[own]] != UNSTACKED) & (levels[right[own]] > levels[left[own]])
+    # Beside what is not opaque it retreats under the upper color, or it would tint that edge.
     is_inset = (levels[left[backing]] > 0) & (right[backing] != len(levels) - 1)
 
     shapes = np.append(left[own], np.full(len(backing), np.argmax(levels == 0)))
     sides = np.append(is_covered, -is_inset.astype(np.int32))
     rings, order = link(tracing, np.append(own, backing), shapes, sides != 0)
-    rings, sides = _without_covered_holes(tracing, levels, rings, sides[order])
-    return _with_underlaps(tracing, levels, rings, sides)
-
-
-def _without_covered_holes(
-    tracing: Tracing, levels: Ints1, rings: Rings, sides: Ints1
-) -> tuple[Rings, Ints1]:
-    """A hole that holds only higher colors need not be cut."""
-    is_covered = np.logical_and.reduceat(sides > 0, rings.starts[:-1]).view(np.uint8)
-    _keep_full_holes(tracing.labels, levels, tracing.borders, tracing.pieces, rings, is_covered)
-    stays, lengths = is_covered == 0, np.diff(rings.starts)
-    edges = stays.repeat(lengths)
-    return Rings(rings.edges[edges], starts_of(lengths[stays]), rings.shapes[stays]), sides[edges]
+    return _with_underlaps(tracing, levels, rings, sides[order])
 
 
 def _with_underlaps(
@@ -85,27 +75,3 @@ def _with_underlaps(
         curves.units,
     )
     return curves, Rings(edges[stays], starts_of(stays)[rings.starts], rings.shapes)
-
-
-@kernel
-def _keep_full_holes(
-    labels: Shorts2, levels: Ints1, borders: Borders, pieces: Pieces, rings: Rings, marked: Bytes1
-) -> None:
-    """Unmark each ring but the holes whose rows of higher colors add up to their whole area."""
-    for ring in range(len(marked)):
-        level, area, filled = levels[rings.shapes[ring]], 0, 0
-        for scans in range(2 if marked[ring] else 0):
-            for edge in rings.edges[rings.starts[ring] : rings.starts[ring + 1]]:
-                piece = edge >> 1
-                for crack in pieces.cracks[pieces.starts[piece] : pieces.starts[piece + 1]]:
-                    heading = borders.headings[crack]
-                    if heading != NORTH and heading != SOUTH:
-                        continue
-                    x = borders.tails[crack, 0] + FRAME
-                    y = borders.tails[crack, 1] + FRAME - (heading == NORTH)
-                    is_west_side = levels[labels[y, x]] > level
-                    if not scans:
-                        area += -x if is_west_side else x
-                    while scans and area > 0 and levels[labels[y, x]] > level:
-                        x, filled = x + 1, filled + 1
-        marked[ring] = 0 < area == filled

@@ -13,14 +13,14 @@ from quantize.poster.vector.borders import STEPS, Borders, find_borders, framed,
 from quantize.poster.vector.corners import find_corners
 from quantize.poster.vector.flats import find_tangents
 from quantize.poster.vector.pieces import Pieces, cut_borders, place_nodes
-from quantize.poster.vector.splines import JOIN, fit_splines
+from quantize.poster.vector.splines import fit_splines
 
 # Coordinates are whole numbers of this many to a pixel, which need no decimal point.
 FINE_UNITS = 8
 # A picture with more borders than this is mostly texture, which looks the same in coarser units.
 # Those take an eighth fewer bytes, but would leave a logo's circles a little uneven.
 MANY_BORDERS, COARSE_UNITS = 4000, 4
-# Pixels that a curve may stray from a crack: a little over the half that rasterizing leaves.
+# A curve may stray this many pixels from a crack: a little over the half that rasterizing leaves.
 TOLERANCE = 0.64
 # A larger picture is seen reduced, so lengths grow with its side from this many pixels on.
 FULL_SIZE_SIDE = 1400
@@ -61,12 +61,12 @@ def trace(indices: Indices, colors: int) -> Tracing:
     tolerances = _tolerances(labels, borders, scale)
 
     is_corner = find_corners(borders, samples, tolerances)
-    pieces = cut_borders(borders, is_corner, find_tangents(borders, tolerances, is_corner))
+    pieces = cut_borders(borders, is_corner, find_tangents(borders, is_corner))
     samples, tolerances = samples[pieces.cracks], tolerances[pieces.cracks]
     units = COARSE_UNITS if len(borders.sides) > MANY_BORDERS else FINE_UNITS
     nodes = np.rint(place_nodes(borders, pieces, samples, tolerances) * units) / units
-    spans, counts = fit_splines(pieces, samples, tolerances, nodes)
-    return Tracing(labels, borders, pieces, _curves(pieces, nodes, spans, counts, units), scale)
+    controls, counts = fit_splines(pieces, samples, tolerances, nodes)
+    return Tracing(labels, borders, pieces, _curves(pieces, nodes, controls, counts, units), scale)
 
 
 def _tolerances(labels: Shorts2, borders: Borders, scale: float) -> Doubles1:
@@ -82,17 +82,18 @@ def _tolerances(labels: Shorts2, borders: Borders, scale: float) -> Doubles1:
     return np.minimum(THIN_TOLERANCE + THICKNESS_SHARE * thickness, most)
 
 
-def _curves(pieces: Pieces, nodes: Doubles2, spans: Doubles2, counts: Ints1, units: int) -> Curves:
+def _curves(
+    pieces: Pieces, nodes: Doubles2, controls: Doubles2, counts: Ints1, units: int
+) -> Curves:
     starts = starts_of(np.maximum(2 * counts + 1, 2))
     points, is_spline = np.empty((starts[-1], 2), np.int32), counts > 0
     firsts = starts_of(counts)
-    following = np.arange(1, len(spans) + 1)
+    following = np.arange(1, len(controls) + 1)
     following[firsts[1:][is_spline] - 1] = firsts[:-1][is_spline]
     # Control points are even, so that a join halfway between two is exact.
-    controls = 2 * np.rint(spans[:, :2] * units / 2)
-    places = (starts - 2 * firsts)[:-1].repeat(counts) + 2 * np.arange(len(spans)) + 1
-    points[places] = controls
-    points[places + 1] = np.rint(controls + (controls[following] - controls) * spans[:, JOIN, None])
+    halves = np.rint(controls * units / 2)
+    places = (starts - 2 * firsts)[:-1].repeat(counts) + 2 * np.arange(len(controls)) + 1
+    points[places], points[places + 1] = 2 * halves, halves + halves[following]
 
     ends, is_loop = np.stack([starts[:-1], starts[1:] - 1], axis=1), pieces.is_loop > 0
     points[ends[~is_loop]] = nodes[pieces.nodes[~is_loop]] * units

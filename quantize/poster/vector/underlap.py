@@ -10,17 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.jit import Doubles2, Ints1, Ints2, Shorts2, inline, kernel
+from quantize.jit import Doubles2, Ints1, Ints2, inline, kernel
 from quantize.jit.threads import run_slices
-from quantize.poster.vector.borders import FRAME
 from quantize.poster.vector.lines import distance_to_segment
 from quantize.poster.vector.segments import (
     FLOOR,
     SPACING,
     Grid,
     Polylines,
-    U,
-    V,
     X,
     Y,
     file_segments,
@@ -30,25 +27,23 @@ from quantize.poster.vector.segments import (
 )
 from quantize.poster.vector.tracing import Tracing
 
-# The radius of the largest disc, in pixels. Half of it covers a screen's pixel at a third the size.
+# A disc's radius is at most this many pixels. Half of it covers a screen pixel at a third the size.
 REACH = 6.0
 # Lower colors are looked for up to this many reaches away.
 SIGHT = 3.0
-# A shortcut may give up this share of a disc's radius, ...
+# A shortcut may retreat toward the edge by this share of a disc's radius.
 RETREAT = 0.55
-# ... or advance by this share of the way to a lower color.
+# It may advance beyond a disc's center by this share of the way to a lower color.
 ADVANCE = 0.7
 # Either may be exceeded by this many pixels, which rounding the vertices does anyway.
 MIN_SLACK = 1 / 16
-# The next disc is this share of a radius further on, ...
+# The next disc is this share of a radius further on. Closer ones would only take time.
 DISC_SPACING = 0.3
-# ... or where the cosine of the turn since the last one falls to this.
-BEND_COSINE = 0.93
 # A vertex that turns outward by more than the angle with this cosine gets a disc of its own.
 TIP_COSINE = 0.7
 # Ever longer shortcuts are tried, until this many in a row fail.
 MAX_FAILURES = 3
-# Runs that are worth a thread.
+# This many runs are worth a thread.
 GRAIN = 256
 
 # The columns of a disc, after X and Y. CLEARANCE is the distance to a lower color.
@@ -68,8 +63,6 @@ class Runs(NamedTuple):
 class Scene(NamedTuple):
     lines: Polylines
     grid: Grid
-    labels: Shorts2
-    levels: Ints1  # Of each label.
     reach: float
     units: int
 
@@ -78,7 +71,7 @@ def underlap(tracing: Tracing, levels: Ints1, runs: Runs) -> tuple[Ints2, Ints1]
     """The vertices of all the polygons, in the curves' units, and how many each run has."""
     lines, reach = flatten(tracing.curves), REACH * tracing.scale
     grid = file_segments(lines, levels[tracing.sides].min(axis=1), reach / 2)
-    scene = Scene(lines, grid, tracing.labels, levels, reach, tracing.curves.units)
+    scene = Scene(lines, grid, reach, tracing.curves.units)
     # Two discs for each segment at most, and the ends.
     most = 2 * np.add.reduceat(np.diff(lines.starts)[runs.edges // 2], runs.starts[:-1])
     counts, found = np.empty(len(most), np.int32), dict[int, Ints2]()
@@ -124,7 +117,7 @@ def _place_discs(scene: Scene, runs: Runs, run: int, discs: Doubles2) -> int:
     lines, level, is_ring = scene.lines, runs.levels[run], runs.is_ring[run]
     first_place, length = runs.starts[run], runs.starts[run + 1] - runs.starts[run]
     count, wait, radius = 0, 0.0, scene.reach
-    x = y = last_u = last_v = disc_u = disc_v = 0.0
+    x = y = last_u = last_v = 0.0
     for number in range(length + is_ring):  # A ring goes on to the tip at which it began.
         place = first_place + number % length
         curve, side = runs.edges[place] >> 1, runs.sides[place]
@@ -143,7 +136,7 @@ def _place_discs(scene: Scene, runs: Runs, run: int, discs: Doubles2) -> int:
             is_outward = side * (last_u * v - last_v * u) < 0
             has_tip = is_outward and last_u * u + last_v * v < TIP_COSINE
             wait -= size
-            is_due = has_tip or wait <= 0 or disc_u * u + disc_v * v < BEND_COSINE
+            is_due = has_tip or wait <= 0
             for is_middle in range(0 if has_tip else 1, 2 if is_due and number < length else 1):
                 foot_x, foot_y = x + is_middle * run_x / 2, y + is_middle * run_y / 2
                 out_x, out_y = (-side * v, side * u) if is_middle else _unit(last_u - u, last_v - v)
@@ -151,7 +144,7 @@ def _place_discs(scene: Scene, runs: Runs, run: int, discs: Doubles2) -> int:
                 center_x, center_y = foot_x + radius * out_x, foot_y + radius * out_y
                 clearance = _clearance(scene, level, center_x, center_y, radius)
                 count = _add_disc(discs, count, center_x, center_y, radius, clearance)
-                wait, disc_u, disc_v = DISC_SPACING * radius, u, v
+                wait = DISC_SPACING * radius
             x, y, last_u, last_v = lines.vertices[at, 0], lines.vertices[at, 1], u, v
     if is_ring and count:
         x, y = discs[0, X], discs[0, Y]
@@ -187,23 +180,11 @@ def _largest_disc(
             first, stop = segments_near(grid, row, x + limit * out_x, limit)
             for at in range(first, stop):
                 to_x, to_y = segments[at, X] - x, segments[at, Y] - y
-                ahead, aside = to_x * out_x + to_y * out_y, to_x * out_y - to_y * out_x
-                if segments[at, FLOOR] > level or ahead < -SPACING / 2:
-                    continue
-                if ahead > 0.01 and ahead * ahead + aside * aside < 2 * ahead * radius:
-                    radius = (ahead * ahead + aside * aside) / (2 * ahead)
-                # A small disc could slip between two middles, so the segment itself stops it.
-                width = segments[at, U] * out_y - segments[at, V] * out_x
-                if abs(aside) < abs(width):
-                    ahead -= aside / width * (segments[at, U] * out_x + segments[at, V] * out_y)
-                    radius = min(radius, ahead / 2) if ahead > 0.01 else radius
-    radius = min(radius, scene.reach)
-    # Where two curves cross, the space beyond them is not a higher color's.
-    height, width = scene.labels.shape
-    row = min(max(int(y + radius * out_y + FRAME), 0), height - 1)
-    column = min(max(int(x + radius * out_x + FRAME), 0), width - 1)
-    is_higher = scene.levels[scene.labels[row, column]] > level
-    return radius if is_higher or radius < SPACING / 2 else 0.0
+                ahead, square = to_x * out_x + to_y * out_y, to_x * to_x + to_y * to_y
+                # The edge's own segment is not ahead, but for rounding.
+                if segments[at, FLOOR] <= level and ahead > 0.01 and square < 2 * ahead * radius:
+                    radius = square / (2 * ahead)
+    return min(radius, scene.reach)
 
 
 @inline

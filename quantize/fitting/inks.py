@@ -10,13 +10,15 @@ from quantize.color.luma import LUMA
 from quantize.color.pixels import Colors, pack, unpack
 from quantize.color.spaces import named_space
 from quantize.engine.grid import Grid
+from quantize.engine.nearest import nearest
 from quantize.engine.points import Points, squared_distances
 from quantize.fitting.histogram import FLAT, SMOOTH, Histogram
 from quantize.jit import LANES, Blocks, Floats1, Floats2, Floats3, Ints1, inline, kernel, lanes
 
 # The picture's colors are merged into at most this many cells, a few levels wide in a graphic.
 CELLS = 2048
-# The densest places that are examined. Shading has hundreds, and a graphic few more than inks.
+# This many of the densest colors are examined. Shading has hundreds, and a graphic hardly more
+# than its inks.
 MAX_CANDIDATES = 192
 # Colors within this distance of an ink are that ink plus noise.
 INK_RADIUS = 14.0
@@ -67,16 +69,17 @@ def find_inks(histogram: Histogram, known: Colors, most: int) -> Colors | None:
     )
 
     clear = space.rows(known[known[:, 3] == 0])
-    areas = _area_inks(cells, shares, smooth, flat, clear, most)
-    inks = None if areas is None else _with_line_inks(cells, shares, areas, most)
-    if areas is None or inks is None:
+    inks = _area_inks(cells, shares, smooth, flat, clear, most)
+    if inks is None or (inks := _with_line_inks(cells, shares, inks, most)) is None:
         return None
 
-    found, known_rows, cell_rows = [known], space.rows(known), cells.rows()
-    for number, ink in enumerate(inks[len(clear) :], len(clear)):
-        if not (np.linalg.norm(known_rows - ink, axis=1) <= INK_RADIUS).any():
-            near = np.flatnonzero((np.square(cell_rows - ink).sum(axis=1) <= INK_RADIUS**2)[owners])
-            weights = visible.weights[SMOOTH, near] if number < len(areas) else visible.pixels[near]
+    found, known_rows = [known], space.rows(known)
+    closest, squares = nearest(cells, inks)
+    sample_inks = np.where(squares <= INK_RADIUS**2, closest, -1)[owners]
+    for number in np.unique(sample_inks[sample_inks >= len(clear)]):
+        if not (np.linalg.norm(known_rows - inks[number], axis=1) <= INK_RADIUS).any():
+            near = np.flatnonzero(sample_inks == number)
+            weights = visible.pixels[near]
             clean = _commonest(visible.colors[near], weights)
             if clean is None:
                 clean = space.colors((weights @ samples.rows(near) / weights.sum())[None])
@@ -95,7 +98,7 @@ def _commonest(packed: Ints1, weights: Floats1) -> Colors | None:
 def _area_inks(
     cells: Points, shares: Floats1, smooth: Floats1, flat: Floats1, clear: Floats2, most: int
 ) -> Floats2 | None:
-    """Clear and the peaks among the smooth pixels, if those explain the picture."""
+    """The clear ink and the peaks among the smooth pixels; None unless they explain the picture."""
     span = float(np.linalg.norm(np.ptp(np.vstack([cells.rows(), clear]), axis=0)))
     scale = min(max(span / FULL_SPAN, MIN_SCALE), 1.0)
     colors = np.zeros((MAX_CANDIDATES, cells.dimensions), np.float32)

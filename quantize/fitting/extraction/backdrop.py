@@ -23,14 +23,14 @@ from quantize.color.regions import region_ids
 Mask = NDArray[np.bool_]
 Levels = NDArray[np.float32]  # (..., 3)
 
-# In pixels: the size of picture that the lengths below are meant for. Callers thin a larger one.
+# The lengths below are in pixels of a picture with this side. Callers thin a larger one.
 WORKING_SIDE = 640
 
-# The depth of the border, as a share of the side. It reaches past a keyline or a scanner's edge.
+# The border is this share of the side deep, which reaches past a keyline or a scanner's edge.
 BORDER_DEPTH = 0.02
-# A backdrop fills at least this much of the border.
+# A backdrop fills at least this share of the border.
 MIN_BORDER_SHARE = 0.55
-# And this much of the top and of the bottom, where a landscape has sky or ground only.
+# It also fills this share of the top and of the bottom, where a landscape has only sky or ground.
 MIN_END_SHARE = 0.1
 # A color this near is the backdrop's own: JPEG's blocks and a sensor's grain, once blurred.
 TOLERANCE = 5
@@ -39,35 +39,30 @@ NEUTRAL_SPREAD = 16
 # The fade is fitted to the border's colors within each of these distances of the fit before.
 FADE_TOLERANCES = (40, 20, 10, TOLERANCE)
 
-# In pixels: the standard deviations of two blurs. An edge is far steeper under the first than under
-# the second, and a soft shadow is not.
+# An edge is far steeper under a blur of the first deviation than under one of the second, and a
+# soft shadow is not.
 FINE_BLUR, COARSE_BLUR = 1, 3
-# At an edge, the two slopes differ by this share of the coarse one.
-EDGE_SHARPNESS = 0.4
-# And by this many levels a pixel besides. A step of 7 levels does; JPEG's blocks seldom do.
-EDGE_SLOPE = 0.9
-# On a grainy backdrop, by this many times its median difference.
+# At an edge, the two slopes differ by EDGE_SHARPNESS times the coarse one plus EDGE_SLOPE levels a
+# pixel. A step of 7 levels passes that, and JPEG's blocks seldom do.
+EDGE_SHARPNESS, EDGE_SLOPE = 0.4, 0.9
+# On a grainy backdrop, this many times the median difference takes the place of EDGE_SLOPE.
 GRAIN_MARGIN = 2.5
-# In pixels: how far an edge is widened each way, which closes its small gaps.
+# An edge is widened this far each way, which closes its small gaps.
 EDGE_WIDTH = 2
-# In pixels: a shadow is followed around a corner from where it is over twice this wide.
-LEAK_RADIUS = 8
-# In pixels: how far it is followed there. This bounds what a leak into a pale subject takes.
-CORNER_REACH = 32
-# An enclosed area is a hole if this much of it has the backdrop's color; the rest may be shadow.
+# An enclosed area is a hole if this share of it has the backdrop's color; the rest may be shadow.
 MIN_HOLE_SHARE = 0.3
-# And if at most this much of it is neither. White that shades through the backdrop's gray has more.
+# At most this share of a hole is neither. White that shades through the backdrop's gray has more.
 MAX_HOLE_STRAYS = 0.1
-# The deepest shadow, as a share of the backdrop's level. Black things would pass for deeper ones.
+# A shadow keeps at least this share of the backdrop's level, or black things would pass for one.
 DEEPEST_SHADOW = 0.3
 # A shadow's hue may be off by this share of its depth, since the subject reflects light into it.
 SHADOW_TINT = 0.1
 # Uneven light may change the backdrop by this much in any direction, such as on a black floor.
 UNEVENNESS = 16
 
-# In pixels: how far the backdrop grows into edges. JPEG's ringing fills a block of up to 16.
+# The backdrop grows this far into edges, since JPEG's ringing fills a block of up to 16 pixels.
 EDGE_REACH = 20
-# In pixels: how wide an edge's blends are. Any farther, a textured subject would wear away.
+# It then grows this far over blends. Any farther, a textured subject would wear away.
 BLEND_REACH = 3
 # Beside an edge, a color this near the backdrop is ringing.
 RINGING = 24
@@ -75,7 +70,7 @@ RINGING = 24
 SHADOW_FOLLOWING = 0.3
 # A blend lies at most this far along the way from the backdrop to one of its neighbors.
 MAX_BLEND = 0.9
-# And strays from that line by at most this share of its length, as JPEG's coarse color makes it.
+# JPEG's coarse color may put a blend this share of that way's length to one side of it.
 BLEND_SLACK = 0.2
 
 _NEIGHBORS = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1) if down or right]
@@ -95,8 +90,6 @@ def find_backdrop(frame: Colors) -> Mask:
     is_edge = _edges(fine, is_plain)
     is_open = (is_plain | is_shaded) & ~is_edge
     found = _in_sight(_bare_areas(is_edge, is_plain, is_shaded), is_open)
-    wide = ~_widened(~found, LEAK_RADIUS)
-    found |= _in_sight(wide, is_open) & _widened(wide, CORNER_REACH)
     found = _grown(found, np.where(found[..., None], fine, color), pixels, is_edge)
     # A gap in text or in a grille is too narrow to have a smooth part.
     found |= is_edge & is_plain
@@ -104,7 +97,7 @@ def find_backdrop(frame: Colors) -> Mask:
 
 
 def _blurred(pixels: Levels, deviation: int) -> Levels:
-    """In floats, since Pillow's 8 bits would hide a faint edge."""
+    """The blur is kept in floats, since Pillow's 8 bits would hide a faint edge."""
     return np.dstack([gaussian.blurred(plane, deviation) for plane in np.moveaxis(pixels, -1, 0)])
 
 
@@ -135,8 +128,7 @@ def _distance(one: Levels, other: Levels) -> NDArray[np.float32]:
 
 def _is_near(pixels: Levels, blurred: Levels, color: Levels) -> Mask:
     """The blur takes out grain, but it also spreads a subject over the clean pixels beside it."""
-    own = _distance(pixels, color)
-    return (own <= TOLERANCE) | ((_distance(blurred, color) <= TOLERANCE) & (own <= RINGING))
+    return np.minimum(_distance(pixels, color), _distance(blurred, color)) <= TOLERANCE
 
 
 def _backdrop_color(pixels: Levels, blurred: Levels, is_opaque: Mask) -> Levels | None:

@@ -13,7 +13,7 @@ from quantize.color.pixels import pack, unpack
 from quantize.fitting.histogram import FLAT, Histogram
 from quantize.jit import Ints1
 
-# The most colors that are held; about 20 MB of sums.
+# At most this many colors are held, which is about 20 MB of sums.
 MAX_CELLS = 1 << 18
 # Histograms wait until they have this many entries, so that small ones do not each pay for a sort.
 WAITING_ENTRIES = 1 << 19
@@ -34,7 +34,7 @@ class MergedHistogram:
     waiting: int = 0
 
     def merge(self, other: "MergedHistogram") -> "MergedHistogram":
-        both = len(other.cells) > 0
+        both = len(other.cells) > 0  # Otherwise the sums need no copy.
         merged = MergedHistogram(
             self.parts + other.parts,
             np.concatenate([self.cells, other.cells]) if both else self.cells,

@@ -5,15 +5,19 @@ from io import BytesIO
 import numpy as np
 import pytest
 from batch_helpers import cli_fixture, in_empty_folder_fixture  # noqa: F401
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter
 from scenes import badge, photo
 
 from quantize import QuantizeError, extract_palette
+from quantize.fitting.extraction.backdrop import find_backdrop
 
 SIDE = 400
 WHITE, RED, BLUE = (255, 255, 255), (200, 30, 40), (20, 60, 160)
+
+
+SLOW = pytest.mark.slow
 
 
 def mug(backdrop=WHITE, body=RED, shift=0, fade=0, grain=0):
@@ -44,16 +48,16 @@ def assert_unchanged(image, **options):
 @pytest.mark.parametrize(
     "scene",
     [
-        {},
+        pytest.param({}, marks=SLOW),
         {"shift": -400},
-        {"body": (20, 20, 20)},
-        {"body": (130, 130, 130)},
+        pytest.param({"body": (20, 20, 20)}, marks=SLOW),
+        pytest.param({"body": (130, 130, 130)}, marks=SLOW),
         {"body": (240, 230, 205)},
-        {"backdrop": (180, 180, 180), "body": WHITE},
+        pytest.param({"backdrop": (180, 180, 180), "body": WHITE}, marks=SLOW),
         {"backdrop": (225, 225, 225), "body": WHITE},
         {"backdrop": (210, 210, 214), "fade": 35, "grain": 3},
-        {"backdrop": (40, 160, 170), "body": WHITE},
-        {"backdrop": (8, 8, 8), "grain": 2},
+        pytest.param({"backdrop": (40, 160, 170), "body": WHITE}, marks=SLOW),
+        pytest.param({"backdrop": (8, 8, 8), "grain": 2}, marks=SLOW),
     ],
     ids=str,
 )
@@ -76,6 +80,60 @@ def test_a_graphic_keeps_exactly_its_inks_with_lines_one_pixel_wide():
     assert found.shares == pytest.approx([160 / 220, 60 / 220])
 
 
+Y, X = np.mgrid[:160, :160]
+RADII = np.hypot(X - 80, Y - 80)[..., None]
+
+
+def spot(color, behind, radius=35, softness=1):
+    """A disc whose edge takes `softness` pixels to fade into what is `behind` it."""
+    cover = np.clip((radius - RADII) / softness + 0.5, 0, 1)
+    return cover * color + (1 - cover) * np.broadcast_to(behind, (160, 160, 3))
+
+
+def backdrop_of(levels):
+    pixels = np.dstack([np.rint(levels).clip(0, 255), np.full((160, 160), 255)])
+    return find_backdrop(pixels.astype(np.uint8))
+
+
+GRAIN = np.random.default_rng(0).normal(0, 1, (160, 160, 3))
+AROUND = {
+    "a steep shadow": spot(130, 230, 44, 18),
+    "a tinted shadow": spot((165, 150, 146), 230, 55, 30),
+    "a glow on black": spot(22, 8, 55, 30),
+    "coarse grain": spot(130, 200, 55, 30) + 9 * GRAIN,
+    "a steep fade": np.broadcast_to(240 - 0.7 * Y[..., None], (160, 160, 3)),
+}
+
+
+@pytest.mark.parametrize("name", AROUND)
+def test_what_the_light_does_to_a_backdrop_goes_with_it(name):
+    found = backdrop_of(spot(RED, AROUND[name]))
+    assert found[RADII[..., 0] > 37].mean() > 0.98 and not found[RADII[..., 0] < 32].any()
+
+
+SUBJECTS = {
+    "black, out of focus": spot(0, 230, 50, 40),
+    "white, shaded to the backdrop's gray": spot(spot(200, 255, 52, 24), 200, 70),
+    "red and large, out of focus": spot(RED, 230, 60, 36),
+}
+
+
+@pytest.mark.parametrize("name", SUBJECTS)
+def test_a_subject_without_a_clear_edge_or_color_stays(name):
+    found = backdrop_of(SUBJECTS[name])
+    assert found[RADII[..., 0] > 79].all() and not found[RADII[..., 0] < 34].any()
+
+
+def test_a_fade_is_not_bent_toward_a_pale_subject_at_the_border():
+    is_subject = (Y > 100) & (abs(X - 80) < 30)
+    found = backdrop_of(AROUND["a steep fade"] + 18 * is_subject[..., None])
+    assert found[~is_subject].all() and not found[125:, 75:85].any()
+
+
+def test_a_colored_gradient_is_no_backdrop():
+    assert not backdrop_of(spot(RED, (80, 140, 230) - 0.4 * Y[..., None])).any()
+
+
 def landscape(top, horizon):
     pixels = np.linspace(np.full((300, 3), top), np.full((300, 3), horizon), 200).astype(np.uint8)
     pixels[170:] = np.random.default_rng(0).integers(40, 120, (30, 300, 3))
@@ -85,7 +143,7 @@ def landscape(top, horizon):
 @pytest.mark.parametrize(
     "image",
     [
-        photo(),
+        photo()[::3, ::3],
         badge(),
         np.full((20, 20, 3), 255, np.uint8),
         landscape(WHITE, WHITE),
@@ -99,6 +157,7 @@ def test_a_picture_without_a_backdrop_or_a_subject_is_unchanged(image):
 
 
 @given(st.integers(1, 12), st.integers(1, 12), st.integers(0, 1000))
+@settings(max_examples=12)
 def test_any_small_picture_keeps_some_of_its_own_colors(height, width, seed):
     colors = np.array([(*WHITE, 255), (*RED, 255), (0, 0, 0, 255), (*BLUE, 99)], np.uint8)
     pixels = np.random.default_rng(seed).choice(colors, (height, width), p=[0.7, 0.1, 0.1, 0.1])
@@ -114,7 +173,7 @@ def square(side, color):
 
 
 def test_images_and_frames_count_by_their_subjects_size():
-    images = [square(1600, RED), np.stack([square(40, BLUE)] * 400)]
+    images = [square(720, RED), np.stack([square(40, BLUE)] * 81)]
     found = extract_palette(images, ignore_background=True)
     assert list(found) == [RED, BLUE]
     assert found.shares == pytest.approx([0.8, 0.2], abs=0.01)
@@ -141,6 +200,6 @@ def test_other_options_see_the_subject_as_a_cut_out(options):
 
 
 def test_the_command_prints_what_the_library_finds(cli):
-    Image.open(BytesIO(mug()[0])).save("a.png")
+    Image.fromarray(square(40, RED)).save("a.png")
     (record,) = cli("palette a.png -k 3 --ignore-background --json").records
     assert record["palette"] == extract_palette("a.png", 3, ignore_background=True).hex

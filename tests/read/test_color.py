@@ -223,3 +223,8 @@ def test_srgb_that_was_rounded_into_a_wider_space_is_not_clipped(colorants):
     red = np.array([[255, 0, 0]], np.uint8)
     for clips in (profiles.encoding_of(wide).clips, lambda it: profiles.clips(it, wide)):
         assert (clips(colors), clips(red)) == (False, True)
+
+
+def test_a_primary_that_srgb_shares_is_not_clipped_by_a_rounded_matrix():
+    adobe = profiles.encoding_of(rgb_profile(ADOBE_RGB, parametric_curve(0, 2.2)))
+    assert not adobe.clips(np.array([[219, 0, 0], [0, 0, 250]], np.uint8))

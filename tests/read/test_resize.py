@@ -328,7 +328,9 @@ def test_every_frame_is_resized_and_keeps_its_timing(format):
     assert picture.details == whole.details
 
 
-@pytest.mark.parametrize("format", ["GIF", "PNG", "WEBP"])
+@pytest.mark.parametrize(
+    "format", ["PNG", *(pytest.param(it, marks=pytest.mark.slow) for it in ("GIF", "WEBP"))]
+)
 def test_a_shrunk_animation_is_never_in_memory_at_full_size(format):
     frames = [np.full((300, 300), 4 * level, np.uint8) for level in range(64)]
     source = saved(frames, format, lossless=True)

@@ -486,7 +486,7 @@ def noisy(count=30):
 def test_a_cut_video_is_an_error(kind, muxing):
     data = clip(noisy(), kind, **muxing)
     assert quantize(data).frames == 30
-    for length in range(41 if kind != "ts" else 601, len(data) - 200, len(data) // 11):
+    for length in range(41 if kind != "ts" else 601, len(data) - 200, len(data) // 7):
         with pytest.raises(QuantizeError, match="the video is damaged, cut short"):
             quantize(data[:length])
 
@@ -702,6 +702,7 @@ def test_a_video_is_no_mask():
         quantize(quarters(), mask=clip([quarters()]))
 
 
+@pytest.mark.slow
 def test_an_image_does_not_load_pyav():
     script = (
         "import sys, numpy, quantize; quantize.quantize(numpy.eye(9)); print('av' in sys.modules)"

@@ -13,7 +13,7 @@ from PIL import Image
 
 from quantize import QuantizeError, quantize
 from quantize.color.picture import Details
-from quantize.write import png
+from quantize.write import png, scanlines
 from quantize.write.writing import default_format, encode, format_of_path, to_pil, with_binary_alpha
 
 FORMATS = ["png", "gif", "webp", "tiff", "bmp"]
@@ -198,3 +198,15 @@ def test_whole_bytes_are_used_where_they_compress_better():
         assert (
             chunks_of(encode(indices[None], colors, Details(), "png", "tight"))[b"IHDR"][8] == depth
         )
+
+
+def test_a_filter_that_barely_wins_on_a_sample_is_not_used(monkeypatch):
+    monkeypatch.setattr(scanlines, "SMALL_BYTES", 1000)
+    rows = np.zeros((384, 2000), np.uint8)
+    # The sample is rows 192 to 223. Only there does "Up" pay, on six columns of the thirty.
+    rows[:, :30] = noise(384, 30) % 2
+    rows[192:224, :30] = noise(32, 30)
+    rows[192:224, :6] = noise(6) + np.arange(32, dtype=np.uint8)[:, None]
+    assert zlib.decompress(scanlines.compress_rows(rows, 8, "normal"))[0] == 0
+    monkeypatch.setattr(scanlines, "SAMPLE_MARGIN", 1)
+    assert zlib.decompress(scanlines.compress_rows(rows, 8, "normal"))[0] == 2

@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,14 +21,10 @@ def open_file(source: Any) -> Iterator[IO[bytes]]:
     elif isinstance(source, bytes | bytearray | memoryview):
         yield io.BytesIO(source)
     elif isinstance(source, str | os.PathLike):
-        with (
-            _open_path(source) as named,
-            nullcontext(named) if named.seekable() else _borrowed(named) as file,
-        ):
-            yield file
+        with _open_path(source) as file:
+            yield from [file] if file.seekable() else _borrowed(file)
     elif hasattr(source, "read"):
-        with _borrowed(source) as file:
-            yield file
+        yield from _borrowed(source)
     else:
         raise QuantizeError(
             f"a {type(source).__name__} is not an image; "
@@ -51,7 +47,6 @@ def drained(pipe: Any) -> bytes | OpenFile:
     return OpenFile(file)
 
 
-@contextmanager
 def _borrowed(file: Any) -> Iterator[IO[bytes]]:
     """A caller's video is read where it lies, and an image from a copy."""
     if not _can_seek(file):

@@ -26,13 +26,11 @@ from quantize.read.formats.joined import SEVERAL_IMAGES, format_after
 from quantize.read.metadata import TEXT_EXIF, dpi_of, orientation_of
 from quantize.read.signatures import bytes_at
 from quantize.read.source import Header
-from quantize.write.png import SIGNATURE
-from quantize.write.png import chunk as pack
 
 # What comes before a chunk's data: its size and name.
 _CHUNK_HEAD = struct.Struct(">I4s")
-# What comes after a chunk's data.
-_CHECKSUM_BYTES = 4
+# A file starts with a signature, and each chunk ends with a checksum.
+_SIGNATURE_BYTES, _CHECKSUM_BYTES = 8, 4
 # An `fcTL` chunk holds a size, a position, a delay as a fraction of seconds, and two modes.
 _FRAME_CONTROL = struct.Struct(">4x4I2H2B")
 # A count of frames outside this range is a placeholder. ffmpeg writes all ones to a pipe.
@@ -68,15 +66,19 @@ class Chunk(NamedTuple):
 @dataclass
 class _Frame(PartialFrame):
     file: IO[bytes]
-    header: bytes  # The signature, and the chunks that a still PNG needs before the frame's data.
+    header: bytes  # The data of an `IHDR` chunk with the frame's size.
+    colors: bytes  # The whole chunks of the palette and of its transparency.
     blends: bool
     chunks: list[Chunk] = field(default_factory=list)
 
     def image(self) -> Image.Image:
+        from quantize.write.png import SIGNATURE, chunk
+
         # An `fdAT` chunk is an `IDAT` chunk with a sequence number in front.
-        data = (chunk.data(self.file)[4 if chunk.name == b"fdAT" else 0 :] for chunk in self.chunks)
-        still = b"".join([self.header, *(pack(b"IDAT", part) for part in data), pack(b"IEND", b"")])
-        return open_png(io.BytesIO(still))
+        data = (it.data(self.file)[4 if it.name == b"fdAT" else 0 :] for it in self.chunks)
+        pixels = (chunk(b"IDAT", part) for part in data)
+        parts = [SIGNATURE, chunk(b"IHDR", self.header), self.colors, *pixels, chunk(b"IEND", b"")]
+        return open_png(io.BytesIO(b"".join(parts)))
 
     def draw(self, target: Colors) -> None:
         patch = np.zeros(target.shape, np.uint8)
@@ -179,7 +181,8 @@ def _frame(file: IO[bytes], control: bytes, header: bytes, colors: bytes) -> _Fr
         raise ValueError("a frame lies outside the image")
     return _Frame(
         file=file,
-        header=SIGNATURE + pack(b"IHDR", struct.pack(">2I", width, height) + header[8:]) + colors,
+        header=struct.pack(">2I", width, height) + header[8:],
+        colors=colors,
         box=(slice(top, top + height), slice(left, left + width)),
         duration=delay / (unit or 100) * 1000,  # A denominator of 0 stands for 100.
         disposal=_DISPOSALS.get(disposal, Disposal.KEEP),
@@ -191,12 +194,12 @@ def _without(file: IO[bytes], names: tuple[bytes, ...]) -> IO[bytes]:
     """A copy without the chunks of these `names`, and with all metadata before the pixels."""
     chunks = sorted(png_chunks(file), key=lambda chunk: chunk.name in (b"IDAT", b"IEND"))
     kept = (chunk.whole(file) for chunk in chunks if chunk.name not in names)
-    return io.BytesIO(b"".join([bytes_at(file, 0, len(SIGNATURE)), *kept]))
+    return io.BytesIO(b"".join([bytes_at(file, 0, _SIGNATURE_BYTES), *kept]))
 
 
 def png_chunks(file: IO[bytes]) -> Iterator[Chunk]:
     """The chunks up to `IEND`, or up to where the file is cut short or damaged."""
-    length, position, name = file.seek(0, io.SEEK_END), len(SIGNATURE), b""
+    length, position, name = file.seek(0, io.SEEK_END), _SIGNATURE_BYTES, b""
     while name != b"IEND" and position + _CHUNK_HEAD.size <= length:
         size, name = _CHUNK_HEAD.unpack(bytes_at(file, position, _CHUNK_HEAD.size))
         chunk = Chunk(name, position + _CHUNK_HEAD.size, size)

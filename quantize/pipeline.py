@@ -39,9 +39,9 @@ def run(source: Source, settings: Settings) -> Result:
     with threads.limit(settings.jobs):
         job = read_job(source, settings)
         if settings.max_error is not None:
-            from quantize.search.count import Counts
+            from quantize.search.count import CountSearch
 
-            trial = Counts(job, reduce).within_error(settings.max_error)
+            trial = CountSearch(job, reduce).within_error(settings.max_error)
         elif settings.seeks_size:
             from quantize.small.budget import meet_budget
 

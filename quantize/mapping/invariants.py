@@ -1,7 +1,6 @@
 """The last step of mapping: restore what holds for every result, whatever the method."""
 
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,19 +16,15 @@ def restore_invariants(mapped: Mapped) -> Mapped:
     if mapped.is_nearest:
         return mapped
     if not mapped.has_regions:
-        _hold_still_pixels(mapped)
+        if len(mapped.pixels) > 1:
+            from quantize.mapping.steady import hold_still_pixels
+
+            hold_still_pixels(mapped.pixels, mapped.indices)
         _hold_kept_colors(mapped)
     if mapped.palette.is_given:
         return mapped
     mapped = _in_order(mapped)
     return _drop_unused(mapped) if mapped.drops_unused else _reclaim_unused(mapped)
-
-
-def _hold_still_pixels(mapped: Mapped) -> None:
-    """A dither would otherwise flicker wherever something moves nearby."""
-    indices = mapped.indices
-    for (_, before), (number, frame) in pairwise(frames_of(mapped.pixels)):
-        np.copyto(indices[number], indices[number - 1], where=words(frame) == words(before))
 
 
 def _hold_kept_colors(mapped: Mapped) -> None:

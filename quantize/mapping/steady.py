@@ -1,100 +1,101 @@
-"""Take a camera's noise out of what stands still, so that it is mapped alike in every frame.
+"""Tell motion from noise, so that what stands still is mapped alike in every frame.
 
-Noise of a few levels moves an outline back and forth, and redraws a dither from scratch. So a pixel
-keeps the color that it had until its surroundings have changed by more than noise does: strongly
-nearby, as where something moves, or one way over a wide area, as in a fade. It is compared with
-that kept color and not with the frame before, so the slowest change adds up and gets through.
+A pixel is still while its change is no more than noise makes. That change is measured mostly on the
+mean of 3×3 pixels, in which noise cancels and motion or a fade does not. It is measured from a
+reference, the color that the pixel had when it last moved, so the slowest change adds up.
 """
+
+from itertools import pairwise
 
 import numpy as np
 
-from quantize.color.frames import changed
-from quantize.color.pixels import Colors, contrast, pack
-from quantize.jit import LANES, Floats2, Ints2, inline, kernel, lanes
+from quantize.color.frames import changed, frames_of
+from quantize.color.pixels import Colors, Indices, contrast, pack, words
+from quantize.jit import LANES, Ints2, Ints3, Lanes, inline, kernel, lanes
 
-# Motion is looked for this many pixels each way.
-MOTION_REACH = 2
-# It is a root mean square difference of over this many levels in each channel.
-MOTION_LEVELS = 7.0
-# Drift is looked for this many pixels each way, over which noise averages out.
-DRIFT_REACH = 7
-# It is a mean difference of over this many levels. More would leave a fade mottled.
-DRIFT_LEVELS = 1.25
-# A pixel adds no more than this many levels to it, or motion would stir up its whole surroundings.
-MAX_PIXEL_DRIFT = 4.0
+# A pixel's own change counts for this share of its square, beside that of the mean around it.
+OWN_SHARE = 1 / 16
+# The change that is taken for a camera's noise, in squared sRGB levels: about 4 in each channel.
+CAMERA_NOISE = 56.0
+# A frame whose mean has drifted by this many levels is taken whole. A fade would get mottled.
+MAX_DRIFT = 0.6
+# The mean is taken over every so many rows.
+DRIFT_STEP = 4
 # From this many colors on, both limits shrink as the distance between the colors does.
 FEW_COLORS = 16
 
+Sums = tuple[Lanes, Lanes]
+
 
 def steadied(pixels: Colors, color_count: int) -> Colors:
-    _, height, width, _ = pixels.shape
+    """The frames, in which still pixels keep their reference color.
+
+    Noise of a few levels would move an outline back and forth, and redraw a dither from scratch.
+    """
     scale = min(FEW_COLORS / color_count, 1) ** (1 / 3)
-    most_motion = 3 * (scale * MOTION_LEVELS) ** 2 * (2 * MOTION_REACH + 1) ** 2
-    most_drift = 3 * scale * DRIFT_LEVELS
-    kept: Colors = pixels[0].copy()
-    padded = height + 2 * DRIFT_REACH, width + 2 * DRIFT_REACH + 2 * LANES
-    motion, drift = np.zeros((2, *padded), np.float32)
-    sums = np.empty((2, padded[1]), np.float32)
+    references: Colors = pixels[0].copy()
+    packed = pack(references).reshape(references.shape[:2])
 
     def steady(frame: Colors) -> Colors:
-        new, old = (pack(it).reshape(height, width) for it in (frame, kept))
-        _differences(new, old, 3 * MAX_PIXEL_DRIFT, motion, drift)
-        _follow(new, motion, drift, most_motion, most_drift, sums, old)
-        return kept
+        _follow_motion(window_of(packed, frame[None]), CAMERA_NOISE * scale**2, packed)
+        # Alpha is the same in both by now, so the difference is that of three channels of four.
+        drift = (frame[::DRIFT_STEP].mean() - references[::DRIFT_STEP].mean()) * 4 / 3
+        if abs(drift) > MAX_DRIFT * scale:
+            references[:] = frame
+        return references
 
     return changed(pixels, steady)
 
 
-@kernel
-def _differences(new: Ints2, old: Ints2, limit: float, motion: Floats2, drift: Floats2) -> None:
-    """Fill the planes with squared and with signed differences. Their margins stay zero."""
-    for y in range(new.shape[0]):
-        for x in range(0, new.shape[1], LANES):
-            first, second = lanes.load_part(new, y, x), lanes.load_part(old, y, x)
-            signed = lanes.full(0.0)
-            for shift in range(0, 24, 8):
-                signed += (((first >> shift) & 255) - ((second >> shift) & 255)) * 1.0
-            inside = lanes.numbers() + x < new.shape[1]
-            squared = lanes.where(inside, contrast(first, second), 0.0)
-            signed = lanes.where(inside, lanes.clip(signed, -limit, limit), 0.0)
-            lanes.store(squared, motion, y + DRIFT_REACH, x + DRIFT_REACH)
-            lanes.store(signed, drift, y + DRIFT_REACH, x + DRIFT_REACH)
+def hold_still_pixels(pixels: Colors, indices: Indices) -> None:
+    """A pixel that keeps its color keeps its index, or a dither would flicker near any motion."""
+    for (_, before), (number, frame) in pairwise(frames_of(pixels)):
+        np.copyto(indices[number], indices[number - 1], where=words(frame) == words(before))
+
+
+def window_of(references: Ints2, frames: Colors) -> Ints3:
+    """The references and then the frames, packed, with a margin of one pixel."""
+    count, height, width, _ = frames.shape
+    window = np.zeros((count + 1, height + 2, width + 2 + LANES), np.int32)
+    window[0, 1:-1, 1 : width + 1] = references
+    window[1:, 1:-1, 1 : width + 1] = pack(frames).reshape(count, height, width)
+    return window
 
 
 @inline
-def _sum_columns(plane: Floats2, y: int, reach: int, sums: Floats2, row: int) -> None:
-    for x in range(0, plane.shape[1] - LANES, LANES):
-        total = lanes.full(0.0)
-        for down in range(DRIFT_REACH - reach, DRIFT_REACH + reach + 1):
-            total += lanes.load(plane, y + down, x)
-        lanes.store(total, sums, row, x)
+def add_pixels(sums: Sums, pixels: Lanes) -> Sums:
+    """Red and blue are summed in the halves of one number, and green and alpha in another."""
+    return sums[0] + (pixels & 0xFF00FF), sums[1] + ((pixels >> 8) & 0xFF00FF)
+
+
+@inline
+def sums_around(window: Ints3, frame: int, y: int, x: int) -> Sums:
+    sums = lanes.full(0), lanes.full(0)
+    for down in range(3):
+        for right in range(3):
+            sums = add_pixels(sums, lanes.load(window, frame, y + down, x + right))
+    return sums
+
+
+@inline
+def change_from(window: Ints3, frame: int, y: int, x: int, own: Lanes, around: Sums) -> Lanes:
+    """How far the `own` pixels are from those of a frame: infinitely, if their alpha differs."""
+    other, others = lanes.load(window, frame, y + 1, x + 1), sums_around(window, frame, y, x)
+    red = ((around[0] & 0xFFFF) - (others[0] & 0xFFFF)) * 1.0
+    green = ((around[1] & 0xFFFF) - (others[1] & 0xFFFF)) * 1.0
+    blue = ((around[0] >> 16) - (others[0] >> 16)) * 1.0
+    change = (red * red + green * green + blue * blue) * (1 / 81) + contrast(own, other) * OWN_SHARE
+    return lanes.where(own >> 24 == other >> 24, change, np.inf)
 
 
 @kernel
-def _follow(
-    new: Ints2,
-    motion: Floats2,
-    drift: Floats2,
-    most_motion: float,  # In all.
-    most_drift: float,  # For each pixel.
-    sums: Floats2,  # scratch
-    kept: Ints2,  # in and out
-) -> None:
-    height, width = new.shape
-    for y in range(height):
-        rows = min(y + DRIFT_REACH + 1, height) - max(y - DRIFT_REACH, 0)
-        _sum_columns(motion, y, MOTION_REACH, sums, 0)
-        _sum_columns(drift, y, DRIFT_REACH, sums, 1)
-        for x in range(0, width, LANES):
-            places = lanes.numbers() + x
-            columns = lanes.minimum(places + (DRIFT_REACH + 1), width)
-            columns -= lanes.maximum(places - DRIFT_REACH, 0)
-            near = wide = lanes.full(0.0)
-            for right in range(DRIFT_REACH - MOTION_REACH, DRIFT_REACH + MOTION_REACH + 1):
-                near += lanes.load(sums, 0, x + right)
-            for right in range(2 * DRIFT_REACH + 1):
-                wide += lanes.load(sums, 1, x + right)
-            first, second = lanes.load_part(new, y, x), lanes.load_part(kept, y, x)
-            changes = (near > most_motion) | (lanes.absolute(wide) > columns * (rows * most_drift))
-            changes = changes | ((first >> 24) != (second >> 24))  # Alpha has no noise.
-            lanes.store_part(lanes.where(changes, first, second), kept, y, x)
+def _follow_motion(window: Ints3, noise: float, references: Ints2) -> None:
+    """Give the `references` the colors of the pixels that move in the window's first frame."""
+    for y in range(references.shape[0]):
+        for x in range(0, references.shape[1], LANES):
+            own, reference = (
+                lanes.load(window, 1, y + 1, x + 1),
+                lanes.load(window, 0, y + 1, x + 1),
+            )
+            change = change_from(window, 0, y, x, own, sums_around(window, 1, y, x))
+            lanes.store_part(lanes.where(change > noise, own, reference), references, y, x)

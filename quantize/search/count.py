@@ -7,14 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize.color.distortion import measure
-from quantize.color.pixels import Colors, pack
+from quantize.color.pixels import Colors, words
 from quantize.errors import BudgetMissed, TooIntricate
 from quantize.job import Job
 from quantize.search.refusal import ALPHA_ADVICE, blames_alpha
+from quantize.search.secant import Precision, Setting, find_limit
 from quantize.trial import Reduce, Trial
 
+# A photo's error and its size go about as k to these powers.
+ERROR_SLOPE, SIZE_SLOPE = -0.4, 0.3
 # A size search ends when one more try could add no more than this share of colors.
-SIZE_PRECISION = 0.03
+SIZE_PRECISION = Precision(gap=0.03)
+# A picture that is too intricate to trace counts as missing the size by this much.
+UNTRACEABLE_MISS = 1.0
+# This is added to an error, so that one of 0 has a logarithm too.
+TINY = 1e-9
 # A flat border is left out of the error once it takes this share of the picture.
 WIDE_BORDER = 0.05
 # Its color is read this share of the way in, past any outline.
@@ -25,20 +32,18 @@ BORDER_NOISE = 6
 BORDER_SAMPLES = 250
 # A line is still border with this share of the content that the fullest line has, such as specks.
 BORDER_SPECKS = 0.02
-# A photo's error falls about as k to the power -0.4, so k goes as the error to minus this power.
-COUNT_EXPONENT = 2.5
 
 
-def fewest_colors(job: Job, richest: Trial, at_least: int = 1) -> int:
+def fewest_colors(job: Job, richest: Colors, at_least: int = 1) -> int:
     """The kept colors and one for clear pixels, which no budget gives up."""
-    has_clear = job.fit.offered is None and 0 in richest.colors[:, 3]
+    has_clear = job.fit.offered is None and 0 in richest[:, 3]
     return max(max(len(job.fit.kept), 1) + (has_clear and job.picture.has_alpha), at_least)
 
 
-class Counts:
+class CountSearch:
     def __init__(self, job: Job, reduce: Reduce) -> None:
         self._job, self._reduce, self._most = job, reduce, job.fit.count
-        self.richest = self._with(self._most)
+        self.richest = reduce(job.with_count(self._most))
         if not job.shaping:
             self._most = min(self._most, len(self.richest.colors))
 
@@ -54,68 +59,41 @@ class Counts:
             return max(within.delta_e, trial.distortion().delta_e)
 
         if (reached := error(self.richest)) > budget:
-            is_alpha = blames_alpha(self._job, self.richest, _delta_e, reached - budget)
+            is_alpha = blames_alpha(
+                self._job, self.richest, lambda it: it.distortion().delta_e, reached - budget
+            )
             raise BudgetMissed(
                 f"the error is still {reached:.3g} with {self._most} colors, over the {budget:g} "
                 f"allowed{ALPHA_ADVICE if is_alpha else '; raise max-error or k'}"
             )
-        return self.fewest_within(error, budget)
+        return self.fewest_passing(lambda it: math.log((error(it) + TINY) / (budget + TINY)))
 
     def most_within(self, budget: int) -> Trial:
         """The most colors whose file fits the `budget` of bytes, or else the fewest."""
-        closest, over = self.richest, self._most
-        if (over_size := _size(closest)) <= budget:
-            return closest
+
+        def miss(trial: Trial) -> float:
+            try:
+                return math.log(trial.size() / budget)
+            except TooIntricate:  # Fewer colors may still be traced.
+                return UNTRACEABLE_MISS
+
         # One color would fit nearly any size, and show nothing.
-        best, fitting, fitting_size = None, self._fewest(at_least=2) - 1, 0.0
-        while over - fitting > max(1, SIZE_PRECISION * fitting):
-            # Size grows about as the logarithm of k.
-            low, share = max(fitting, 1), (budget - fitting_size) / (over_size - fitting_size)
-            count = _between(low * (over / low) ** share, fitting, over)
-            trial = self._with(count)
-            if (size := _size(trial)) <= budget:
-                best, fitting, fitting_size = trial, count, size
-            else:
-                closest, over, over_size = trial, count, size
-        return best or closest
+        return self._search(miss, SIZE_SLOPE, SIZE_PRECISION, at_least=2)
 
-    def fewest_within(self, error: Callable[[Trial], float], budget: float) -> Trial:
-        """The richest trial must be within the budget."""
-        reached = error(self.richest)
-        best, failing = self.richest, self._fewest() - 1
-        most = count = self._most
-        while most - failing > 1:
-            guess = count * (reached / budget) ** COUNT_EXPONENT if budget else most
-            count = _between(guess, failing, most)
-            trial = self._with(count)
-            if (reached := error(trial)) <= budget:
-                most, best = count, trial
-            else:
-                failing = count
-        return best
+    def fewest_passing(self, miss: Callable[[Trial], float]) -> Trial:
+        """The fewest colors whose `miss`, a logarithm of error, is at most 0, or else the most."""
+        return self._search(miss, ERROR_SLOPE, Precision(), at_least=1)
 
-    def _fewest(self, at_least: int = 1) -> int:
-        return min(fewest_colors(self._job, self.richest, at_least), self._most)
+    def _search(
+        self, miss: Callable[[Trial], float], slope: float, precision: Precision, at_least: int
+    ) -> Trial:
+        def attempt(count: float) -> Trial:
+            is_richest = count == self._most
+            return self.richest if is_richest else self._reduce(self._job.with_count(int(count)))
 
-    def _with(self, count: int) -> Trial:
-        return self._reduce(self._job.with_count(count))
-
-
-def _delta_e(trial: Trial) -> float:
-    return trial.distortion().delta_e
-
-
-def _size(trial: Trial) -> float:
-    try:
-        return trial.size()
-    except TooIntricate:  # Fewer colors may still be traced.
-        return math.inf
-
-
-def _between(guess: float, low: int, high: int) -> int:
-    """A count near `guess`, far enough inside the bounds that a poor guess still narrows them."""
-    margin = max(1, min((high - low) // 8, math.ceil(guess / 4) if guess < high else high))
-    return round(min(max(guess, low + margin), high - margin))
+        fewest = min(fewest_colors(self._job, self.richest.colors, at_least), self._most)
+        counts = Setting(fewest, self._most, slope, is_whole=True)
+        return find_limit(attempt, miss, counts, self._most, precision).trial
 
 
 def _inside_border(pixels: Colors) -> tuple[NDArray[np.intp], ...] | None:
@@ -124,16 +102,13 @@ def _inside_border(pixels: Colors) -> tuple[NDArray[np.intp], ...] | None:
     top, left = int(height * BORDER_INSET), int(width * BORDER_INSET)
     ring = pixels[0, [top, -1 - top]].reshape(-1, 4), pixels[0, :, [left, -1 - left]].reshape(-1, 4)
     border = np.median(np.concatenate(ring), axis=0)
-    darkest, lightest = np.clip([border - BORDER_NOISE, border + BORDER_NOISE], 0, 255).astype(
-        np.uint8
-    )
+    bounds = np.clip([border - BORDER_NOISE, border + BORDER_NOISE], 0, 255)
+    darkest, lightest = bounds.astype(np.uint8)
 
     def with_content(lines: Colors) -> NDArray[np.intp]:
-        glimpse = lines[:, :, :: max(1, lines.shape[2] // BORDER_SAMPLES)]
-        differs = (glimpse < darkest) | (glimpse > lightest)
-        counts = np.count_nonzero(
-            pack(differs.view(np.uint8)).reshape(glimpse.shape[:3]), axis=(0, 2)
-        )
+        sample = lines[:, :, :: max(1, lines.shape[2] // BORDER_SAMPLES)]
+        differs = np.ascontiguousarray((sample < darkest) | (sample > lightest))
+        counts = np.count_nonzero(words(differs.view(np.uint8)), axis=(0, 2))
         return np.flatnonzero(counts > BORDER_SPECKS * counts.max())
 
     rows, columns = with_content(pixels), with_content(pixels.swapaxes(1, 2))

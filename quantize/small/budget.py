@@ -3,7 +3,7 @@
 from quantize.color.picture import MAX_INDEXED_COLORS
 from quantize.color.score import can_be_scored
 from quantize.job import Job
-from quantize.search.count import Counts
+from quantize.search.count import CountSearch
 from quantize.small.goals import Ceiling, Floor, Goal
 from quantize.trial import Reduce, Trial
 from quantize.write.writing import FORMATS
@@ -19,36 +19,34 @@ def meet_budget(job: Job, quality: float | None, max_bytes: int | None, reduce: 
         assert max_bytes
         goal = Ceiling(max_bytes)
 
-    if job.may_mix and has_score and FORMATS[job.output.format].compresses:
-        if _is_drawn_over(job):
-            from quantize.small.animation.smallest import smallest_animation
+    if not (job.may_mix and has_score and FORMATS[job.output.format].compresses):
+        trial = goal.by_count(CountSearch(job, reduce))
+    elif _is_drawn_over(job):
+        from quantize.small.animation.search import AnimationSearch
 
-            trial = smallest_animation(job, goal, reduce)
-        else:
-            trial = _size_aware(job, goal, reduce)
+        trial = AnimationSearch(job, goal, reduce).run()
     else:
-        trial = goal.by_count(Counts(job, reduce))
+        trial = _search_still(job, goal, reduce)
     if not goal.is_met(trial):
-        raise goal.missed(trial)
+        raise goal.refusal(trial)
     return trial
 
 
-def _size_aware(job: Job, goal: Goal, reduce: Reduce) -> Trial:
+def _search_still(job: Job, goal: Goal, reduce: Reduce) -> Trial:
     """More colors than an index holds make a file far larger, so they come second."""
-    from quantize.small.smallest import Search
+    from quantize.small.still import StillSearch
 
-    cap = job.fit.count
-    if cap <= MAX_INDEXED_COLORS or len(job.fit.kept) >= MAX_INDEXED_COLORS:
-        return Search(job, goal, reduce).run()
-    indexed = Search(job.with_count(MAX_INDEXED_COLORS), goal, reduce).run()
-    if goal.is_met(indexed) == isinstance(goal, Floor):  # More would only be larger.
+    if job.fit.count <= MAX_INDEXED_COLORS or len(job.fit.kept) >= MAX_INDEXED_COLORS:
+        return StillSearch(job, goal, reduce).run()
+    indexed = StillSearch(job.with_count(MAX_INDEXED_COLORS), goal, reduce).run()
+    if goal.is_met(indexed) == isinstance(goal, Floor):  # More colors would only be larger.
         return indexed
-    direct = Search(job, goal, reduce).run()
+    direct = StillSearch(job, goal, reduce).run()
     return min(filter(goal.is_met, (indexed, direct)), key=goal.rank, default=direct)
 
 
 def _is_drawn_over(job: Job) -> bool:
-    """Whether frames can keep what the one before shows. That takes an index, and solid inks."""
+    """Whether a frame can keep what the one before shows, which needs an index and opaque inks."""
     has_room = len(job.fit.kept) < MAX_INDEXED_COLORS - 1 and job.fit.count > 1
     is_solid = not job.output.recoloring.may_change_alpha
     return len(job.picture.pixels) > 1 and job.output.format != "tiff" and has_room and is_solid

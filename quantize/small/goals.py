@@ -15,42 +15,44 @@ from quantize.color.pixels import pack
 from quantize.color.spaces import Space, named_space
 from quantize.errors import BudgetMissed
 from quantize.fitting.flat import flat_colors
-from quantize.fitting.histogram import Histogram
-from quantize.jit import Floats2
+from quantize.jit import Floats2, Ints1
 from quantize.job import Job
-from quantize.search.count import Counts
+from quantize.search.count import CountSearch
 from quantize.search.patches import PATCH, patch_errors
 from quantize.search.refusal import ALPHA_ADVICE, blames_alpha
 from quantize.small.coding.visibility import masked
 from quantize.trial import Trial
 from quantize.write.writing import FORMATS
 
-# Added to the points that a score lacks, so that a perfect one has a logarithm too.
+# This is added to the points that a score lacks, so that a perfect one has a logarithm too.
 MIN_LOSS = 0.01
 # No frame of an animation may score more than this below the floor.
 MAX_DIP = 5.0
 # A good score can hide one ruined detail. So no patch may be off by more than this for each point
 # that the floor lacks. At 80 that is a gray 20 levels off, or a red dot a tenth less red.
 PATCH_ERROR_PER_POINT = 0.0014
-# The weights of lightness and chroma in that. The score sees the one well, and the other hardly.
+# That error weights lightness and the two axes of chroma thus, since the score hardly sees chroma.
 PATCH_SCALES = (0.45, 1.55, 1.35)
-# This much does not show in so small a patch, however high the floor.
+# This much error does not show in so small a patch, however high the floor.
 UNSEEN_PATCH_ERROR = 0.016
 # Where even the richest palette has a worse patch, this many times that one's error is allowed.
 PATCH_ALLOWANCE = 1.3
-# The miss of a palette that lacks the color of a background. It only steers the next trial.
+# A palette that lacks the color of a background misses by this much, which only steers the search.
 LOST_BACKGROUND = 0.2
 
 
+def loss_at(score: float) -> float:
+    """The points that a score lacks."""
+    return MIN_LOSS + max(100 - score, 0)
+
+
 def loss(trial: Trial) -> float:
-    """The points that its score lacks. A picture too small for one is ranked by its error."""
-    return MIN_LOSS + (
-        trial.distortion().mse if trial.score() is None else max(100 - floor_of(trial), 0)
-    )
+    """A picture too small for a score is ranked by its error."""
+    return MIN_LOSS + trial.distortion().mse if trial.score() is None else loss_at(floor_of(trial))
 
 
 def floor_of(trial: Trial) -> float:
-    """The highest that it meets: its score, unless some frame lies too far below that."""
+    """The highest floor that it meets: its score, unless some frame lies too far below that."""
     score = trial.score()
     assert score is not None
     return min(score, min(trial.frame_scores()) + MAX_DIP)
@@ -65,9 +67,8 @@ def detail_space(has_alpha: bool) -> Space:
 def detail_errors(job: Job, trial: Trial) -> Floats2:
     """The mean error of each patch."""
     pixels, mask = job.picture.pixels, job.mask
-    squares = patch_errors(
-        pixels, trial.indices, trial.colors, detail_space(job.picture.has_alpha)
-    )[0]
+    space = detail_space(job.picture.has_alpha)
+    squares = patch_errors(pixels, trial.indices, trial.colors, space)[0]
     if mask is not None:
         rows = np.arange(0, len(squares) * PATCH, PATCH) % len(mask)
         squares *= masked(mask[rows, ::PATCH])
@@ -76,31 +77,27 @@ def detail_errors(job: Job, trial: Trial) -> Floats2:
 
 @dataclass(frozen=True)
 class Floor:
-    # How the miss grows with the logarithm of the price of a bit, on a typical photo.
+    # How the miss grows with the logarithm of lambda, on a typical photo.
     SLOPE: ClassVar = 0.31
 
     job: Job
     quality: float
-    worst_patch: float = 0.0  # The error of the richest palette's.
+    allowed_patch: float = math.inf  # The most error that a patch may have.
     backgrounds: frozenset[int] = frozenset()  # Packed colors that a palette must have.
 
     @property
     def allowed_loss(self) -> float:
-        return MIN_LOSS + (100 - self.quality)
+        return loss_at(self.quality)
 
-    @property
-    def allowed_patch(self) -> float:
-        by_floor = max(PATCH_ERROR_PER_POINT * self.allowed_loss, UNSEEN_PATCH_ERROR)
-        return max(by_floor, PATCH_ALLOWANCE * self.worst_patch)
-
-    def given(self, richest: Trial, histogram: Histogram) -> "Floor":
+    def guarded(self, richest: Trial, flat: Ints1) -> "Floor":
         """The floor that also guards what the richest palette gets right."""
-        flat = flat_colors(histogram, self.job.fit.count)
-        return replace(
-            self,
-            worst_patch=float(detail_errors(self.job, richest).max()),
-            backgrounds=frozenset(np.intersect1d(flat, pack(richest.colors)).tolist()),
+        allowed_patch = max(
+            PATCH_ERROR_PER_POINT * self.allowed_loss,
+            UNSEEN_PATCH_ERROR,
+            PATCH_ALLOWANCE * float(detail_errors(self.job, richest).max()),
         )
+        backgrounds = frozenset(np.intersect1d(flat, pack(richest.colors)).tolist())
+        return replace(self, allowed_patch=allowed_patch, backgrounds=backgrounds)
 
     def is_met(self, trial: Trial) -> bool:
         """The promise itself. The guards only choose among results that keep it."""
@@ -108,7 +105,7 @@ class Floor:
 
     def miss(self, trial: Trial) -> float:
         by_score = math.log(loss(trial) / self.allowed_loss)
-        if by_score > 0:
+        if by_score > 0 or self.allowed_patch == math.inf:
             return by_score
         if not self.backgrounds.issubset(pack(trial.colors).tolist()):
             return LOST_BACKGROUND
@@ -119,14 +116,14 @@ class Floor:
         """Among results that pass, the lowest is the best."""
         return trial.size(), loss(trial)
 
-    def by_count(self, counts: Counts) -> Trial:
+    def by_count(self, counts: CountSearch) -> Trial:
         """The fewest colors that pass, or else the most."""
         if not self.is_met(counts.richest):
             return counts.richest
-        guarded = self.given(counts.richest, self.job.histogram())
-        return counts.fewest_within(lambda trial: math.exp(guarded.miss(trial)), 1)
+        flat = flat_colors(self.job.histogram(), self.job.fit.count)
+        return counts.fewest_passing(self.guarded(counts.richest, flat).miss)
 
-    def missed(self, closest: Trial) -> BudgetMissed:
+    def refusal(self, closest: Trial) -> BudgetMissed:
         is_alpha = blames_alpha(self.job, closest, loss, loss(closest) - self.allowed_loss)
         if (score := closest.score()) is None:
             return BudgetMissed(
@@ -158,10 +155,10 @@ class Ceiling:
     def rank(self, trial: Trial) -> tuple[float, float]:
         return loss(trial), trial.size()
 
-    def by_count(self, counts: Counts) -> Trial:
+    def by_count(self, counts: CountSearch) -> Trial:
         return counts.most_within(self.max_bytes)
 
-    def missed(self, closest: Trial) -> BudgetMissed:
+    def refusal(self, closest: Trial) -> BudgetMissed:
         return BudgetMissed(
             f"the file is still {closest.size():,} bytes at k={len(closest.colors)}, over "
             f"the {self.max_bytes:,} allowed; raise max-size or shrink the image"

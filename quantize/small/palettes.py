@@ -1,99 +1,95 @@
-"""The palettes that a search for a small file chooses among, from the richest down."""
+"""Palettes of any size for a picture or some of its frames, in which small things keep their color.
+
+The fit sees only a sample of the pixels, and can miss a status dot altogether.
+"""
 
 from dataclasses import replace
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from quantize.color.pixels import Colors, pack, unpack
+from quantize.color.frames import runs_of
+from quantize.color.pixels import Colors, pack, unpack, words
 from quantize.engine.nearest import nearest
 from quantize.fitting.fit import fit
 from quantize.fitting.flat import flat_colors, is_graphic
-from quantize.fitting.settings import FitSettings
+from quantize.fitting.histogram import histogram_of
+from quantize.jit import Ints1
 from quantize.job import Job
 from quantize.mapping.mapped import FittedPalette, Mapped
-from quantize.mapping.nearest import map_to_nearest
-from quantize.search.best import best_palette, better_palette
 from quantize.search.patches import PATCH
-from quantize.search.refinement import refine
 from quantize.small.goals import detail_errors, detail_space
 from quantize.trial import Trial
 
-# A patch that is this far off has lost its color. The fit sees only a sample of the pixels, and
-# can miss a status dot altogether.
-LOST_PATCH_ERROR = 0.04
-# So many of the worst patches are looked at, and one entry in so many may go to them.
-MAX_LOST_PATCHES, ENTRIES_PER_RESCUE = 256, 8
+# Every frame is looked through at this step, in pixels, so nothing this large goes unseen.
+SURVEY_STEP = 3
+# A color that is this far from every entry is lost, and so is that of a patch this far off.
+LOST_DISTANCE = 0.04
+# At most so many of the worst patches are looked at.
+MAX_LOST_PATCHES = 256
+# One entry in so many may go to lost colors.
+ENTRIES_PER_RESCUE = 8
+
+
+class ScenePalette(NamedTuple):
+    frames: slice
+    palette: FittedPalette
+    flat: Ints1  # The colors of backgrounds, which stay exact.
 
 
 class Palettes:
-    def __init__(self, job: Job) -> None:
-        self.job, self.histogram = job, job.histogram()
+    def __init__(self, job: Job, frames: slice | None = None) -> None:
+        self._job, self._frames = job, frames or slice(0, len(job.picture.pixels))
+        self._pixels = job.picture.pixels[self._frames]
+        self.histogram = histogram_of(self._pixels, job.picture.has_alpha, job.fit, job.mask)
         self.is_graphic = is_graphic(self.histogram)
-        self._rescued = job.fit.pinned
+        self.flat = flat_colors(self.histogram, job.fit.count)
+        # A graphic has few colors that must be mixed, so its entries need not enclose them.
+        self._settings = replace(job.fit, for_mixing=job.fit.for_mixing and not self.is_graphic)
 
-    def richest(self) -> Mapped:
-        """The palette at the cap. Colors that it would have lost join it and all later ones."""
-        richest = self.fit(self.job.fit.count)
-        if richest.palette.is_fitted:
-            self._rescued = self._lost_colors(richest)
-        return self.fit(self.job.fit.count) if len(self._rescued) else richest
+    def fit(self, count: int, lost: Colors | None = None) -> FittedPalette:
+        """The first of the `lost` colors are pinned, as far as there is room."""
+        room = max(count - len(self._settings.kept), 0) // ENTRIES_PER_RESCUE
+        pinned = self._settings.pinned if lost is None else lost[:room]
+        return fit(self.histogram, replace(self._settings, count=count, pinned=pinned))
 
-    @cached_property
-    def flat(self) -> Colors:
-        """The colors of backgrounds, which stay exact."""
-        return unpack(flat_colors(self.histogram, self.job.fit.count))
+    def scene(self, count: int) -> ScenePalette:
+        """The frames are surveyed for lost colors, which is far quicker than to map them."""
+        palette = self.fit(count)
+        if self._job.mask is None and len(lost := self._lost(palette, _survey(self._pixels))):
+            palette = self.fit(count, lost)
+        return ScenePalette(self._frames, palette, self.flat)
 
-    def fit(self, count: int) -> Mapped:
-        """A palette, with each pixel's nearest entry. A photo's is made to be mixed."""
-        return self._nearest(fit(self.histogram, self._settings(count, not self.is_graphic)))
-
-    def best(self, count: int) -> Mapped:
-        job = replace(self.job, fit=self._settings(count, for_mixing=False))
-        first = fit(self.histogram, job.fit)
-        return self._nearest(best_palette(job, self.histogram, first) if first.is_fitted else first)
-
-    def improved(self, palette: FittedPalette) -> Mapped:
-        """A quick try at what `best` does."""
-        if palette.is_fitted:
-            job = replace(self.job, fit=self._settings(len(palette.colors), for_mixing=False))
-            palette = better_palette(job, self.histogram, palette, fits=2, moves=1)
-        return self._nearest(palette)
-
-    def refitted(self, mapped: Mapped) -> Mapped:
-        return self._nearest(refine(mapped, 0)[1].in_order()[0])
-
-    def _settings(self, count: int, for_mixing: bool) -> FitSettings:
-        room = max(count - len(self.job.fit.kept), 0) // ENTRIES_PER_RESCUE
-        return replace(
-            self.job.fit, count=count, pinned=self._rescued[:room], for_mixing=for_mixing
-        )
-
-    def _nearest(self, palette: FittedPalette) -> Mapped:
-        return map_to_nearest(self.job.picture.pixels, palette)
-
-    def _lost_colors(self, richest: Mapped) -> Colors:
-        """Colors from the patches that the richest palette fails."""
-        job, colors = self.job, richest.palette.colors
-        errors = detail_errors(job, Trial(job, richest.indices, colors))
-        lost = np.flatnonzero(errors > LOST_PATCH_ERROR)
-        lost = lost[np.argsort(-errors.flat[lost], kind="stable")[:MAX_LOST_PATCHES]]
-        rows = job.picture.pixels.reshape(-1, *job.picture.pixels.shape[2:])
-        corners = zip(*np.divmod(lost, errors.shape[1]), strict=True)
+    def lost_in_patches(self, mapped: Mapped) -> Colors:
+        """The lost colors of the patches that a mapping gets most wrong."""
+        errors = detail_errors(self._job, Trial.of(self._job, mapped))
+        worst = np.flatnonzero(errors > LOST_DISTANCE)
+        worst = worst[np.argsort(-errors.flat[worst], kind="stable")[:MAX_LOST_PATCHES]]
+        rows = self._pixels.reshape(-1, *self._pixels.shape[2:])
         patches = [
-            rows[y * PATCH :, x * PATCH :][:PATCH, :PATCH].reshape(-1, 4) for y, x in corners
+            rows[y * PATCH :, x * PATCH :][:PATCH, :PATCH].reshape(-1, 4)
+            for y, x in zip(*np.divmod(worst, errors.shape[1]), strict=True)
         ]
-        if not patches:
-            return colors[:0]
-        return far_colors(np.concatenate(patches), colors, job.picture.has_alpha, len(colors))
+        return self._lost(mapped.palette, np.concatenate([rows[0, :0], *patches]))
+
+    def _lost(self, palette: FittedPalette, wanted: Colors) -> Colors:
+        """The `wanted` colors that are far from every entry, each far from the ones before."""
+        if not (palette.is_fitted and len(wanted)):
+            return wanted[:0]
+        space = detail_space(self._job.picture.has_alpha)
+        points, found = space.rows(wanted), list[int]()
+        gaps = nearest(space.points(pack(wanted)), space.rows(palette.colors))[1]
+        room = len(palette.colors) // ENTRIES_PER_RESCUE
+        while len(found) < room and gaps.max() > LOST_DISTANCE**2:
+            found.append(int(gaps.argmax()))
+            gaps = np.minimum(gaps, np.square(points - points[found[-1]]).sum(axis=1))
+        return wanted[found]
 
 
-def far_colors(wanted: Colors, colors: Colors, has_alpha: bool, room: int) -> Colors:
-    """The `wanted` ones that the palette's `colors` have lost, each far from those before."""
-    space = detail_space(has_alpha)
-    points, found = space.rows(wanted), list[int]()
-    gaps = nearest(space.points(pack(wanted)), space.rows(colors))[1]
-    while len(found) < room // ENTRIES_PER_RESCUE and gaps.max() > LOST_PATCH_ERROR**2:
-        found.append(int(gaps.argmax()))
-        gaps = np.minimum(gaps, np.square(points - points[gaps.argmax()]).sum(axis=1))
-    return wanted[found]
+def _survey(pixels: Colors) -> Colors:
+    """A color from each cell that the frames reach, in a grid with 5 bits a channel."""
+    found = np.full(1 << 15, words(pixels)[0, 0, 0])
+    for run in runs_of(pixels):
+        colors = words(pixels)[run, ::SURVEY_STEP, ::SURVEY_STEP].ravel()
+        found[colors >> 3 & 0x1F | colors >> 6 & 0x3E0 | colors >> 9 & 0x7C00] = colors
+    return unpack(np.unique(found).view(np.int32))

@@ -1,9 +1,12 @@
 """Looks on noisy footage: no shimmer where it is still, no trail where it moved, and fades fade."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
+from batch_helpers import slow
 from clips import clip
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -12,9 +15,10 @@ from quantize.mapping import steady
 
 LOOKS = [
     {"smooth": 0.5},
-    {"despeckle": 6},
+    *slow({"despeckle": 6}),
     {"recolor": "black,navy,purple,maroon,red,orange,yellow,white"},
-    *({"dither": name} for name in ("diffusion", "atkinson", "ordered", "blue-noise")),
+    {"dither": "diffusion"},
+    *slow(*({"dither": name} for name in ("atkinson", "ordered", "blue-noise"))),
 ]
 
 
@@ -67,22 +71,18 @@ def test_figures_compare_with_the_source_as_it_was():
     assert result.mse == pytest.approx(squares.sum(axis=3).mean(), rel=1e-4)
 
 
+@settings(max_examples=20)
 @given(st.integers(1, 40), st.integers(1, 70), st.integers(0, 99))
-def test_the_kernels_follow_the_definition(height, width, seed):
+def test_the_kernel_follows_the_definition(height, width, seed):
     random = np.random.default_rng(seed)
     first = random.integers(30, 200, (height, width, 4))
-    change = random.integers(-6, 10, first.shape) * (1, 1, 1, 0)
-    change += (random.random(first.shape) < 0.01) * 30
+    change = random.integers(-4, 12, first.shape) * (1, 1, 1, 0)
+    change[random.random((height, width)) < 0.01, 3] = 1
     frames = np.stack([first, first + change]).astype(np.uint8)
-
-    def total(plane, reach):
-        return sliding_window_view(np.pad(plane, reach), (2 * reach + 1,) * 2).sum(axis=(2, 3))
-
-    motion = total((change**2).sum(axis=2), steady.MOTION_REACH)
-    limit = 3 * steady.MAX_PIXEL_DRIFT
-    drift = total(change[..., :3].sum(axis=2).clip(-limit, limit), steady.DRIFT_REACH)
-    area = total(np.ones((height, width)), steady.DRIFT_REACH)
-    follows = motion > 3 * (steady.MOTION_LEVELS * (2 * steady.MOTION_REACH + 1)) ** 2
-    follows |= abs(drift) > 3 * steady.DRIFT_LEVELS * area
-    expected = np.where((follows | (change[..., 3] != 0))[..., None], frames[1], frames[0])
-    assert np.array_equal(steady.steadied(frames, 8), [frames[0], expected])
+    around = sliding_window_view(np.pad(change, ((1, 1), (1, 1), (0, 0))), (3, 3), (0, 1))
+    amount = np.square(around.mean(axis=(3, 4)))[..., :3].sum(axis=2)
+    amount += steady.OWN_SHARE * np.square(change).sum(axis=2)
+    moves = (amount > steady.CAMERA_NOISE) | (change[..., 3] != 0)
+    expected = np.where(moves[..., None], frames[1], frames[0])
+    with patch.object(steady, "MAX_DRIFT", np.inf):
+        assert np.array_equal(steady.steadied(frames, 8), [frames[0], expected])

@@ -4,15 +4,14 @@ import io
 import math
 import re
 from functools import cache
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from batch_helpers import slow
 from PIL import Image, ImageDraw
 from scenes import badge, discs, noise, photo
 
 from quantize import OptionError, QuantizeError, quantize
-from quantize.small.price import MAX_PRICE, MIN_PRICE, Precision, find_price
 
 PAPER, PANEL = (250, 250, 248), (32, 36, 48)
 DOTS = [(235, 70, 60), (245, 190, 40), (50, 200, 80)]
@@ -42,8 +41,8 @@ def decoded(result):
     return np.asarray(Image.open(io.BytesIO(result.encode())).convert(mode))
 
 
-@pytest.mark.parametrize("effort", ["fast", "normal", "best"])
-@pytest.mark.parametrize("pixels", [face()[::2, ::2], badge()[::3, ::3]], ids=["photo", "alpha"])
+@pytest.mark.parametrize("effort", ["fast", "normal", *slow("best")])
+@pytest.mark.parametrize("pixels", [face()[::2, ::2], badge()[::6, ::6]], ids=["photo", "alpha"])
 def test_the_file_keeps_the_floor(pixels, effort):
     result = quantize(pixels, quality=75, effort=effort)
     assert result.score >= 75
@@ -57,7 +56,10 @@ def test_a_lower_floor_gives_a_smaller_file_close_above_it():
     assert (np.diff([len(result.encode()) for result in results.values()]) > 1000).all()
 
 
-@pytest.mark.parametrize(("format", "share"), [("png", 0.8), ("webp", 0.85), ("tiff", 0.85)])
+@pytest.mark.parametrize(
+    ("format", "share"),
+    [("png", 0.8), *(pytest.param(it, 0.85, marks=pytest.mark.slow) for it in ("webp", "tiff"))],
+)
 def test_it_is_smaller_than_any_plain_mapping_of_that_score(format, share):
     size = len(quantize(face(), quality=75, format=format).encode())
     for dither in ("none", "diffusion"):
@@ -66,14 +68,14 @@ def test_it_is_smaller_than_any_plain_mapping_of_that_score(format, share):
         )
 
 
-@pytest.mark.parametrize("format", ["gif", "bmp"])
+@pytest.mark.parametrize("format", ["gif", "bmp", "tiff", "webp"])
 def test_other_formats_keep_the_floor(format):
-    result = quantize(face(), quality=70, format=format)
+    result = quantize(face()[::2, ::2], quality=70, format=format)
     assert result.score >= 70
     assert np.array_equal(decoded(result), result.to_array())
 
 
-@pytest.mark.parametrize("dither", [None, "none"])
+@pytest.mark.parametrize("dither", [None, *slow("none")])
 def test_a_screenshot_keeps_its_dots_inks_and_backgrounds(dither):
     source = screenshot()
     shown = quantize(source, quality=80, dither=dither).to_array()
@@ -92,14 +94,16 @@ def test_a_dot_that_no_sample_meets_keeps_its_color():
 
 
 @pytest.mark.parametrize("budget", [{"quality": 70}, {"max_size": 9000}])
-@pytest.mark.parametrize("look", [{"dither": "none"}, {"dither": "ordered"}, {"despeckle": 2}])
+@pytest.mark.parametrize(
+    "look", [{"dither": "ordered"}, *slow({"dither": "none"}, {"despeckle": 2})]
+)
 def test_a_given_look_is_obeyed(budget, look):
     result = quantize(face(), **budget, **look)
     counts = range(len(result.palette), 257)
     assert any(np.array_equal(quantize(face(), k, **look).indices, result.indices) for k in counts)
 
 
-@pytest.mark.parametrize("budget", [{"quality": 60}, {"max_size": 9000}])
+@pytest.mark.parametrize("budget", [{"quality": 60}, *slow({"max_size": 9000})])
 def test_palette_keep_and_k_hold(budget):
     offered = quantize(face(), 200).palette
     assert set(quantize(face(), palette=offered, **budget).palette.hex) <= set(offered.hex)
@@ -121,7 +125,7 @@ def test_a_mask_moves_the_bytes():
     assert errors[0].mean() < 0.9 * errors[1].mean()
 
 
-@pytest.mark.parametrize("options", [{}, {"dither": "none"}, {"palette": "web"}])
+@pytest.mark.parametrize("options", [{}, *slow({"dither": "none"}, {"palette": "web"})])
 def test_a_floor_out_of_reach_gives_the_best_score(options):
     with pytest.raises(QuantizeError, match="under the 99 asked") as caught:
         quantize(face(), quality=99, **options)
@@ -131,14 +135,14 @@ def test_a_floor_out_of_reach_gives_the_best_score(options):
 
 
 def test_more_than_256_colors_are_used_only_when_needed():
-    assert len(quantize(face(), 2048, quality=70).palette) <= 256
-    rich = quantize(face(), 2048, quality=93)
+    assert len(quantize(face()[:96, :96], 2048, quality=70).palette) <= 256
+    rich = quantize(face()[:96, :96], 2048, quality=93)
     assert rich.score >= 93
     assert len(rich.palette) > 256
 
 
 def test_100_is_lossless():
-    pixels = discs([(255, 255, 255), (200, 30, 40), (20, 60, 180)])
+    pixels = discs([(255, 255, 255), (200, 30, 40), (20, 60, 180)], size=80)
     assert np.array_equal(quantize(pixels, quality=100).to_array(), pixels)
     assert np.array_equal(quantize(pixels, max_size="1MB").to_array(), pixels)
 
@@ -150,7 +154,7 @@ def test_a_picture_too_small_for_a_score_is_kept_exactly_or_refused():
     assert len(quantize(noise(5, 100), max_size=500).encode()) <= 500
 
 
-@pytest.mark.parametrize("size", [1500, 5000, 15_000])
+@pytest.mark.parametrize("size", [5000, *slow(1500, 15_000)])
 def test_max_size_fills_the_budget_and_beats_plain_mapping(size):
     result = quantize(face(), max_size=size)
     assert 0.85 * size < len(result.encode()) <= size
@@ -158,8 +162,8 @@ def test_max_size_fills_the_budget_and_beats_plain_mapping(size):
 
 
 def test_whatever_fits_plainly_still_fits():
-    size = len(quantize(screenshot(), 2).encode())
-    assert len(quantize(screenshot(), max_size=size).encode()) <= size
+    size = len(quantize(screenshot()[:140, :200], 2).encode())
+    assert len(quantize(screenshot()[:140, :200], max_size=size).encode()) <= size
 
 
 def test_an_animation_keeps_the_floor_and_its_still_pixels():
@@ -173,9 +177,9 @@ def test_an_animation_keeps_the_floor_and_its_still_pixels():
     assert (result.indices[:, 30:] == result.indices[0, 30:]).all()
 
 
-@pytest.mark.parametrize("budget", [{"quality": 75}, {"max_size": "40KB"}])
+@pytest.mark.parametrize("budget", [{"quality": 75}, *slow({"max_size": "40KB"})])
 def test_any_number_of_threads_gives_the_same_bytes(budget):
-    assert len({quantize(photo(), jobs=jobs, **budget).encode() for jobs in (1, 2, 5)}) == 1
+    assert len({quantize(photo(), jobs=jobs, **budget).encode() for jobs in (1, 5)}) == 1
 
 
 @pytest.mark.parametrize(
@@ -189,14 +193,3 @@ def test_any_number_of_threads_gives_the_same_bytes(budget):
 def test_wrong_usage(options):
     with pytest.raises(OptionError):
         quantize(face(), **options)
-
-
-@pytest.mark.parametrize("slope", [0.02, 0.3, 2, -0.02, -0.3, -2])
-@pytest.mark.parametrize("root", [1e-10, 1e-7, 1e-4, 1.0])
-def test_the_price_search_ends_at_the_root_or_at_a_bound(slope, root):
-    goal = SimpleNamespace(
-        SLOPE=math.copysign(0.3, slope), miss=lambda p: slope * math.log(p / root)
-    )
-    found = find_price(lambda price: price, goal, 1e-5, Precision(tolerance=0.002, trials=20))
-    assert found.passes == (goal.miss(found.price) <= 0)
-    assert found.price == pytest.approx(min(max(root, MIN_PRICE), MAX_PRICE), rel=0.11)

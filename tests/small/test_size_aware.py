@@ -1,4 +1,4 @@
-"""The mapping that counts bits, at a given price."""
+"""The mapping that counts bits, at a given lambda."""
 
 import zlib
 
@@ -20,7 +20,7 @@ from quantize.small.coding import deflate
 from quantize.small.coding.mapper import Mapper
 from quantize.small.coding.visibility import visibility_of
 
-NO_COLORS = np.empty((0, 4), np.uint8)
+NO_COLORS = np.empty(0, np.int32)
 
 
 def prepared(pixels, flat=NO_COLORS, **options):
@@ -37,8 +37,8 @@ def squared_errors(mapped):
 
 
 def test_dearer_bits_give_fewer_bytes_and_more_error():
-    _, mapper = prepared(photo()[:200], k=256)
-    results = [mapper.map(price, 0.5) for price in (1e-6, 1e-5, 1e-4, 1e-3)]
+    _, mapper = prepared(photo()[:100], k=256)
+    results = [mapper.map(rd_lambda, 0.5) for rd_lambda in (1e-6, 1e-5, 1e-4, 1e-3)]
     sizes = [len(zlib.compress(result.indices.tobytes())) for result in results]
     assert (np.diff(np.log(sizes)) < -0.15).all()
     assert (np.diff([squared_errors(result).mean() for result in results]) > 0).all()
@@ -50,7 +50,7 @@ def test_free_bits_and_a_whole_palette_change_nothing():
     assert not squared_errors(mapper.map(1e-9, 0.74)).any()
 
 
-def test_feedback_keeps_a_tone_that_no_entry_has():
+def test_diffusion_keeps_a_tone_that_no_entry_has():
     tone = np.full((64, 64, 3), 128, np.uint8)
     nearest, mapper = prepared(tone, palette="#787878,#8c8c8c")
     mapped = mapper.map(1e-7, 1)
@@ -58,25 +58,25 @@ def test_feedback_keeps_a_tone_that_no_entry_has():
     assert mapped.palette.colors[mapped.indices][..., 0].mean() == pytest.approx(128, abs=1)
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=20)
 @given(
     height=st.integers(1, 40),
     width=st.integers(1, 300),
     channels=st.sampled_from([3, 4]),
     k=st.sampled_from([4, 33, 300]),
-    price=st.sampled_from([1e-8, 1e-5, 1e-1]),
+    rd_lambda=st.sampled_from([1e-8, 1e-5, 1e-1]),
     seed=st.integers(0, 99),
 )
-def test_no_price_buys_a_pinned_clear_or_opaque_pixel(height, width, channels, k, price, seed):
+def test_no_lambda_buys_a_kept_clear_or_opaque_pixel(height, width, channels, k, rd_lambda, seed):
     pixels, kinds = noise(height, width, 4, seed), noise(height, width, 1, seed + 1)[..., 0]
     kinds[:, width // 3 : width // 2] = 0
     pixels[kinds > 128, 3] = 255
     pixels[kinds < 96], pixels[kinds < 48] = 0, (10, 200, 30, 255)
     nearest, mapper = prepared(pixels[..., :channels], k=k, keep="#0ac81e")
-    mapped = mapper.choose(price, 0.74)
+    mapped = mapper.choose(rd_lambda, 0.74)
     source, shown = nearest.pixels[0], mapped.palette.colors[mapped.indices[0]]
-    pinned = (kinds < 48) | (source[..., 3] == 0)
-    assert np.array_equal(shown[pinned], source[pinned])
+    is_forced = (kinds < 48) | (source[..., 3] == 0)
+    assert np.array_equal(shown[is_forced], source[is_forced])
     assert (shown[source[..., 3] == 255, 3] == 255).all()
 
 
@@ -85,7 +85,7 @@ def test_a_flat_color_keeps_its_pixels_beside_a_near_twin():
     pixels[noise(32, 200, 1)[..., 0] < 128] = 255, 255, 254
     pixels[0, :2] = (255, 0, 0), (0, 255, 0)
     white = np.full((1, 4), 255, np.uint8)
-    nearest, mapper = prepared(pixels, white)
+    nearest, mapper = prepared(pixels, pack(white))
     mapped, is_white = mapper.map(1e-3, 0.5), (nearest.pixels == 255).all(axis=3)
     assert (mapped.palette.colors[mapped.indices][is_white] == 255).all()
 

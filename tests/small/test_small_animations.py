@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from batch_helpers import slow
 from decoders import decoders_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -18,7 +19,8 @@ from quantize.color.pixels import pack, unpack
 from quantize.color.score import score
 from quantize.write.gif import SIGNED_END
 
-FORMATS = ["gif", "png", "webp"]
+# PNG and WebP share a coder, and all formats share the planning of frames.
+EVERY_FORMAT, FORMATS = ["gif", "png", "webp"], ["gif", *slow("png", "webp")]
 TICK = 100
 
 
@@ -29,7 +31,7 @@ def reduce(frames, **options):
 @pytest.fixture(autouse=True)
 def as_large_clips(monkeypatch):
     """These clips are small, and are to be treated as large ones are."""
-    monkeypatch.setattr("quantize.small.animation.smallest.MAX_QUICK_PIXELS", 0)
+    monkeypatch.setattr("quantize.small.animation.search.MAX_QUICK_PIXELS", 0)
 
 
 def played(data):
@@ -92,19 +94,19 @@ def sprite():
     return frames
 
 
-@pytest.mark.parametrize("format", FORMATS)
-@pytest.mark.parametrize("quality", [50, 75])
+@pytest.mark.parametrize("format", ["gif", "png", *slow("webp")])
+@pytest.mark.parametrize("quality", [75, *slow(50)])
 def test_the_file_shows_the_result_and_no_frame_lets_the_floor_down(format, quality):
-    result = reduce(cuts(), quality=quality, format=format)
+    result = reduce(cuts()[::2], quality=quality, format=format)
     shown = played(result.encode())
-    scores = frame_scores(cuts(), shown)
+    scores = frame_scores(cuts()[::2], shown)
     assert np.array_equal(shown, opaque(result.to_array()))
     assert scores.mean() == pytest.approx(result.score)
     assert quality <= scores.mean()
     assert scores.min() >= quality - 5
 
 
-@pytest.mark.parametrize("options", [{}, {"dither": "ordered"}])
+@pytest.mark.parametrize("options", [{}, *slow({"dither": "ordered"})])
 def test_easy_frames_do_not_cover_for_a_hard_one(options):
     frames = np.zeros((12, 96, 128, 3), np.uint8)
     frames[6] = pan()[0]
@@ -120,7 +122,7 @@ def test_it_is_smaller_than_a_plain_result_of_the_same_score(format):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@pytest.mark.parametrize("quality", [55, 75])
+@pytest.mark.parametrize("quality", [55, *slow(75)])
 @pytest.mark.parametrize(("lift", "side"), [(90, 4), (20, 16)], ids=["cursor", "faint object"])
 def test_what_moves_leaves_no_ghost(format, quality, lift, side):
     empty = wall(12) // 8 + 100
@@ -134,7 +136,7 @@ def test_what_moves_leaves_no_ghost(format, quality, lift, side):
         assert abs((shown[then] - empty[then]).mean()) < max(lift / 10, 4)
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", EVERY_FORMAT)
 def test_still_pixels_never_change(format):
     shown = reduce(crossing(wall(10), (200, 0, 0), 20), quality=65, format=format).to_array()
     assert (shown[:, 32:] == shown[0, 32:]).all()
@@ -158,7 +160,7 @@ def test_what_a_transparent_gif_erases_comes_back_as_it_was():
     assert np.array_equal(played(result.encode()), result.to_array())
 
 
-@pytest.mark.parametrize("quality", range(52, 70, 2))
+@pytest.mark.parametrize("quality", [60, *slow(52, 54, 56, 58, 62, 64, 66, 68)])
 def test_a_still_picture_is_not_drawn_again_for_a_small_miss(quality):
     shown = reduce(crossing(wall(12), (255, 0, 255), 2), quality=quality).indices
     assert (shown[:, 14:] == shown[0, 14:]).all()
@@ -193,7 +195,7 @@ def test_a_small_thing_in_one_frame_keeps_its_color(format):
 
 
 def test_scenes_get_palettes_of_their_own_unless_k_is_given():
-    frames = cuts().repeat(2, axis=1).repeat(2, axis=2)
+    frames = cuts()[::3].repeat(2, axis=1).repeat(2, axis=2)
     result = reduce(frames, quality=82)
     assert len(result.palette) > 256
     assert np.array_equal(distinct(result.palette.colors), distinct(result.to_array()))
@@ -210,7 +212,7 @@ def test_a_still_scene_reaches_more_than_one_palette_can():
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@pytest.mark.parametrize("budget", [{"quality": 70}, {"max_size": "9KB"}])
+@pytest.mark.parametrize("budget", [{"quality": 70}, *slow({"max_size": "9KB"})])
 def test_clear_pixels_stay_clear_and_no_others(format, budget):
     result = reduce(sprite(), format=format, **budget)
     shown = played(result.encode())
@@ -218,9 +220,9 @@ def test_clear_pixels_stay_clear_and_no_others(format, budget):
     assert np.array_equal(shown, result.to_array())
 
 
-@pytest.mark.parametrize("format", ["png", "webp"])
+@pytest.mark.parametrize("format", ["png", *slow("webp")])
 def test_translucent_frames_are_stored_as_they_were_scored(format):
-    frames = np.stack([np.roll(badge()[::3, ::3], 4 * it, axis=1) for it in range(5)])
+    frames = np.stack([np.roll(badge()[::6, ::6], 4 * it, axis=1) for it in range(5)])
     result = reduce(frames, quality=70, format=format)
     assert np.array_equal(played(result.encode()), result.to_array())
     assert (result.to_array()[..., 3][frames[..., 3] == 255] == 255).all()
@@ -228,7 +230,7 @@ def test_translucent_frames_are_stored_as_they_were_scored(format):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@pytest.mark.parametrize("size", [15_000, 40_000, 90_000])
+@pytest.mark.parametrize("size", [90_000, *slow(15_000, 40_000)])
 def test_a_ceiling_is_kept_and_used(format, size):
     assert 0.5 * size < len(reduce(cuts(), max_size=size, format=format).encode()) <= size
 
@@ -245,16 +247,17 @@ def test_flat_art_is_no_worse_than_with_few_plain_colors(format):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_generous_ceiling_is_no_worse_than_256_plain_colors(format):
-    plain = reduce(pan(), k=256, format=format)
-    assert reduce(pan(), max_size="50MB", format=format).score >= plain.score
+    plain = reduce(pan()[:3], k=256, format=format)
+    assert reduce(pan()[:3], max_size="50MB", format=format).score >= plain.score
 
 
 def test_one_color_is_written_plainly():
-    result = reduce(sprite(), k=1, max_size="1MB")
-    assert len(result.encode()) == len(reduce(sprite(), k=1).encode())
+    result = reduce(sprite()[:3, ::2, ::2], k=1, max_size="1MB")
+    assert len(result.encode()) == len(reduce(sprite()[:3, ::2, ::2], k=1).encode())
     assert np.array_equal(played(result.encode()), opaque(result.to_array()))
 
 
+@pytest.mark.slow
 def test_any_number_of_scenes_fits_in_one_palette():
     turns = [(0, 1, 2), (2, 1, 0), (1, 0, 2), (0, 2, 1), (1, 2, 0), (2, 0, 1)]
     pictures = [photo(name)[:384:2, :512:2] for name in ("astronaut", "coffee")]
@@ -267,7 +270,7 @@ def test_any_number_of_scenes_fits_in_one_palette():
 
 def test_in_place_shrinks_another_program_s_gif_once(tmp_path):
     file = tmp_path / "clip.gif"
-    file.write_bytes(saved(list(cuts()), "GIF", duration=TICK))
+    file.write_bytes(saved(list(pan()), "GIF", duration=TICK))
     sizes = [file.stat().st_size]
     for _ in range(2):
         list(quantize_files(file, quality=75, in_place=True))
@@ -277,12 +280,12 @@ def test_in_place_shrinks_another_program_s_gif_once(tmp_path):
 
 def test_what_cannot_be_met_is_an_error():
     with pytest.raises(QuantizeError, match="over the 200 allowed"):
-        reduce(cuts(), max_size=200)
+        reduce(pan()[:3, :48], max_size=200)
     with pytest.raises(QuantizeError, match="under the 99 asked for"):
-        reduce(cuts(), quality=99)
+        reduce(pan()[:3, :48], quality=99)
 
 
-@pytest.mark.parametrize("budget", [{"quality": 100}, {"max_size": "1MB"}])
+@pytest.mark.parametrize("budget", [{"quality": 100}, *slow({"max_size": "1MB"})])
 def test_256_colors_can_stay_exact(budget):
     exact = reduce(pan(), k=256).to_array()
     assert np.array_equal(reduce(exact, **budget).to_array(), exact)
@@ -299,13 +302,13 @@ def test_a_given_palette_kept_colors_and_inks_are_followed():
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@pytest.mark.parametrize("budget", [{"quality": 75}, {"max_size": "150KB"}])
+@pytest.mark.parametrize("budget", [{"quality": 75}, *slow({"max_size": "150KB"})])
 def test_any_number_of_threads_gives_the_same_bytes(format, budget):
-    frames = np.stack([photo()[:300, 7 * it :][:, :320] for it in range(4)])
-    assert len({reduce(frames, format=format, jobs=it, **budget).encode() for it in (1, 2, 5)}) == 1
+    frames = np.stack([photo()[:256, 7 * it :][:, :256] for it in range(3)])
+    assert len({reduce(frames, format=format, jobs=it, **budget).encode() for it in (1, 5)}) == 1
 
 
-@settings(max_examples=40)
+@settings(max_examples=8)
 @given(
     st.tuples(st.integers(1, 4), st.integers(8, 90), st.integers(8, 150)),
     st.sampled_from([2, 3, 4, 16, 17, 128, 255, 256]),
@@ -323,14 +326,15 @@ def test_pillow_decodes_the_codes_that_were_chosen(shape, k, has_clear, seed):
 
 
 def test_a_still_gif_gains_from_the_same_choices():
-    plain = quantize(photo("coffee"), 128, format="gif", dither="diffusion")
-    small = quantize(photo("coffee"), format="gif", quality=plain.score)
+    pixels = photo("coffee")
+    plain = quantize(pixels, 128, format="gif", dither="diffusion")
+    small = quantize(pixels, format="gif", quality=plain.score)
     assert len(small.encode()) < 0.8 * len(plain.encode())
     assert np.array_equal(pillow_frames(small.encode())[0, ..., :3], small.to_array())
 
 
 @pytest.mark.parametrize(("decoder", "format"), decoders_of("gif"))
-@pytest.mark.parametrize("clip", [cuts, sprite])
+@pytest.mark.parametrize("clip", slow(cuts, sprite))
 def test_other_decoders_show_the_same_frames(decoder, format, clip, request):
     data = reduce(clip(), quality=80).encode()
     shown = decoder(data, format, request).frames

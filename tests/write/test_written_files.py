@@ -17,7 +17,7 @@ from vector_helpers import browser_page_fixture, resvg  # noqa: F401
 from quantize import quantize
 from quantize.color.picture import Details
 from quantize.errors import BudgetMissed
-from quantize.small.animation import smallest
+from quantize.small.animation.search import AnimationSearch
 from quantize.write.writing import encode
 
 RASTERS = ["gif", "png", "webp", "tiff", "bmp"]
@@ -132,7 +132,7 @@ def assert_shows(shown, expected, details, decoder, format):
 
 def size_aware_only():
     """On clips this small, a plain mapping would often win and hide the size-aware one."""
-    return patch.object(smallest, "smallest_animation", lambda *it: smallest._size_aware(*it[:2]))
+    return patch.multiple(AnimationSearch, _try_exact=lambda _: False, _plain_mappings=lambda _: ())
 
 
 def check_quantized(random, decoder, format, request, choose_options):

@@ -7,36 +7,38 @@ from typing import NamedTuple
 
 import numpy as np
 
+from quantize.choices import MAX_COLORS
 from quantize.color.frames import runs_of
-from quantize.color.picture import Picture
-from quantize.color.pixels import pack, unpack, words
+from quantize.color.pixels import Colors, pack, palette_order, unpack
 from quantize.engine.nearest import nearest
 from quantize.fitting.fit import fit
 from quantize.fitting.histogram import histogram_of
-from quantize.jit import Floats2, Ints1, Ints2
+from quantize.jit import Ints1, Ints2
+from quantize.jit.streaming import map_streamed
 from quantize.job import Job
+from quantize.mapping.nearest import match
+from quantize.small.palettes import Palettes, ScenePalette
 
-# Pixels that are followed through the frames: so many in all, within these limits for a frame.
+# So many pixels in all are followed through the frames, within these limits for one frame.
 SAMPLES, FRAME_SAMPLES = 400_000, (64, 8192)
 # A palette is judged on at most this many of them.
 JUDGED_SAMPLES = 30_000
 # A sample that differs by more than this from the frame before, in some channel, will be drawn.
 CHANGED_LEVELS = 3
-# A mean squared distance to the palette of up to this many prices of a bit costs nothing, since
+# A mean squared distance to the palette of up to this many lambdas costs nothing, since
 # the coder gives up as much anyway.
-FREE_MISS = 0.7
-# Each further price costs a pixel this many bits.
-BITS_PER_MISS = 2.0
-TABLE_BITS = 24  # For each color.
+FREE_ERROR = 0.7
+# Each further lambda costs a pixel this many bits.
+BITS_PER_ERROR = 2.0
+# Each color takes this many bits in a table.
+TABLE_BITS = 24
 # A cut is not worth the time of a fit unless it saves this share of the cost.
 MIN_GAIN = 0.012
 GOLDEN_RATIO = 1.6180339887  # Its multiples scatter evenly, in no pattern that a picture shares.
-# So many frames of a scene are compared with the one before it.
-COMPARED_FRAMES = 8
-# A pixel that changes in none of them still counts for this much, as it may in the others.
-MIN_SHARE = 0.01
 # Cuts are looked for in histograms with this many bits a channel.
 CUT_BITS = 3
+# The scenes together have at most this many colors, which leaves some for touch-ups.
+MAX_SCENE_COLORS = MAX_COLORS * 7 // 8
 
 
 class Cut(NamedTuple):
@@ -44,7 +46,7 @@ class Cut(NamedTuple):
     frame: int
 
 
-def scenes_of(job: Job, price: float) -> list[slice]:
+def scenes_of(job: Job, rd_lambda: float) -> list[slice]:
     """The frames of each scene. `job` has the k of one."""
     samples, count = _samples(job), job.fit.count
     levels = unpack(samples).reshape(*samples.shape, 4).astype(np.int16)
@@ -54,22 +56,20 @@ def scenes_of(job: Job, price: float) -> list[slice]:
 
     @cache
     def cost(start: int, stop: int) -> float:
-        """In bits, of the distances to the palette of these frames."""
+        """The bits that the distances to their own palette cost these frames."""
         drawn = samples[start:stop][is_drawn[start:stop]]
-        excess = max(_mean_miss(job, drawn) / price - FREE_MISS, 0)
-        return float(excess * BITS_PER_MISS * len(drawn) * pixels_per_sample)
+        excess = max(_mean_error(job, drawn) / rd_lambda - FREE_ERROR, 0)
+        return float(excess * BITS_PER_ERROR * len(drawn) * pixels_per_sample)
 
     @cache
     def best_cut(start: int, stop: int) -> Cut:
         if stop - start < 2:
             return Cut(0, start)
-        frames = [start + _most_different(samples[start:stop])]
-        if not start:  # The first frame draws what stands still. The rest need no colors for that.
-            frames.append(1)
-        return max(Cut(cost(start, stop) - cost(start, it) - cost(it, stop), it) for it in frames)
+        frame = start + _most_different(samples[start:stop])
+        return Cut(cost(start, stop) - cost(start, frame) - cost(frame, stop), frame)
 
     def tables(ends: list[int]) -> int:
-        """In bits. Each frame has a table of its own, but in the longest scene."""
+        """Their bits. Each frame has a table of its own, except in the longest scene."""
         return TABLE_BITS * count * int(len(samples) - np.diff(ends).max())
 
     def total(ends: list[int]) -> float:
@@ -86,20 +86,28 @@ def scenes_of(job: Job, price: float) -> list[slice]:
     return [slice(*scene) for scene in pairwise(best)]
 
 
-def drawn_share(picture: Picture, part: slice) -> Floats2 | None:
-    """For each pixel, the share of a scene's frames in which it shows that scene's palette.
+def palettes_of(job: Job, parts: list[slice]) -> list[ScenePalette]:
+    """One for each scene. They share their colors if they have more than a result can list."""
 
-    Until it changes, it shows what was drawn before. None if all is drawn anew.
-    """
-    if not part.start or picture.has_alpha:  # Erasing takes whole boxes.
-        return None
-    before = picture.pixels[part.start - 1].astype(np.int16)
-    numbers = np.unique(np.linspace(part.start, part.stop - 1, COMPARED_FRAMES).astype(int))
-    has_changed, share = np.zeros(before.shape[:2], bool), np.zeros(before.shape[:2], np.float32)
-    for number in numbers:
-        has_changed |= words(np.abs(picture.pixels[number] - before) > CHANGED_LEVELS) != 0
-        share += has_changed
-    return np.maximum(share / len(numbers), MIN_SHARE)
+    def fit_part(part: slice) -> ScenePalette:
+        return Palettes(job, part).scene(job.fit.count)
+
+    scenes = list(map_streamed(fit_part, iter(parts), len(parts)))
+    entries = np.concatenate([it.palette.colors for it in scenes])
+    if len(np.unique(pack(entries))) <= MAX_SCENE_COLORS:
+        return scenes
+    flat = np.setdiff1d(np.concatenate([it.flat for it in scenes]), pack(job.fit.kept))
+    pinned = unpack(flat[: MAX_SCENE_COLORS // 2])
+    settings = replace(job.fit, count=MAX_SCENE_COLORS, pinned=pinned, effort="fast")
+    pool = fit(histogram_of(entries[None, None], job.picture.has_alpha, settings), settings).colors
+    return [snapped(it, pool) for it in scenes]
+
+
+def snapped(scene: ScenePalette, pool: Colors) -> ScenePalette:
+    """The scene with the nearest of the pool's colors in place of each of its own."""
+    palette = scene.palette
+    colors = unpack(np.unique(pack(pool)[match(pack(palette.colors), pool, palette.space)]))
+    return scene._replace(palette=replace(palette, colors=colors[palette_order(colors)]))
 
 
 def _samples(job: Job) -> Ints2:
@@ -113,7 +121,7 @@ def _samples(job: Job) -> Ints2:
     )
 
 
-def _mean_miss(job: Job, samples: Ints1) -> float:
+def _mean_error(job: Job, samples: Ints1) -> float:
     """The mean squared distance to a quick palette for the `samples`."""
     if not len(samples):
         return 0.0

@@ -7,7 +7,7 @@ import numpy as np
 from quantize.jit import LANES, Floats1, Ints1, Lanes, inline, lanes
 
 MIN_MATCH, MAX_MATCH, WINDOW = 3, 258, 32768
-# The plain bits that follow each code of a length, and of a distance.
+# The extra bits that follow each code of a length, and of a distance.
 LENGTH_EXTRA_BITS = np.array([max(code // 4 - 1, 0) for code in range(28)] + [0])
 DISTANCE_EXTRA_BITS = np.array([max(code // 2 - 1, 0) for code in range(30)])
 # The code of each length. Those under MIN_MATCH are never used.
@@ -18,36 +18,36 @@ LENGTH_CODES = np.concatenate(
 # turn the bits of that number as a float into the code.
 FLOAT_SHIFT, FLOAT_BIAS = 22, 254
 
-# What is assumed before anything is counted, as so many uses of all literals together, ...
+# Before anything is counted, all literals together are taken to have had this many uses.
 PRIOR_LITERALS = 2000
-# ... of the shortest length, with each longer code this many times as common, ...
+# The shortest length has had so many, and each longer code this many times those of the one before.
 PRIOR_SHORTEST, PRIOR_FALL = 75, 0.85
-# ... and of each distance code.
+# Each distance code has had so many.
 PRIOR_DISTANCE = 10
-# Counts fade by this factor with each band, as the compressor starts new tables too.
+# The counts fade by this factor with each band, as the compressor starts new tables too.
 MEMORY = 0.8
 
 
-class Prices(NamedTuple):
-    """In units of error."""
+class BitCosts(NamedTuple):
+    """Bits times lambda, which makes them units of error."""
 
     literals: Floats1  # Padded to whole vectors.
     lengths: Floats1
     distance_codes: Floats1
 
 
-class Counts(NamedTuple):
+class SymbolCounts(NamedTuple):
     literals: Ints1
     lengths: Ints1
     distance_codes: Ints1
 
 
-class Model:
+class BitCostModel:
     """Symbols in common use are cheap, which makes them more common still."""
 
     def __init__(self, color_count: int) -> None:
         sizes = color_count, MAX_MATCH + 1, len(DISTANCE_EXTRA_BITS)
-        self.counts = Counts(*(np.zeros(size, np.int32) for size in sizes))
+        self.counts = SymbolCounts(*(np.zeros(size, np.int32) for size in sizes))
         self._prior = np.append(
             np.full(color_count, PRIOR_LITERALS / color_count),
             PRIOR_SHORTEST * PRIOR_FALL ** np.arange(len(LENGTH_EXTRA_BITS)),
@@ -55,8 +55,8 @@ class Model:
         # Literals and lengths share one Huffman table.
         self._symbols, self._distances = np.zeros_like(self._prior), np.zeros(sizes[2])
 
-    def next_prices(self, price: float) -> Prices:
-        """Take in what was counted, and give the prices for the next band."""
+    def next_costs(self, rd_lambda: float) -> BitCosts:
+        """Take in what was counted, and give the costs for the next band."""
         literals, lengths, distances = self.counts
         self._symbols = self._symbols * MEMORY + np.append(
             literals, np.bincount(LENGTH_CODES, lengths)
@@ -70,7 +70,7 @@ class Model:
             (bits[len(literals) :] + LENGTH_EXTRA_BITS)[LENGTH_CODES],
             _bits(self._distances + PRIOR_DISTANCE) + DISTANCE_EXTRA_BITS,
         )
-        return Prices(*((table * price).astype(np.float32) for table in tables))
+        return BitCosts(*((table * rd_lambda).astype(np.float32) for table in tables))
 
 
 def _bits(uses: Any) -> Any:

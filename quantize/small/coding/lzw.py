@@ -15,8 +15,8 @@ from quantize.small.coding.rows import (
     FREE,
     Band,
     Baseline,
+    Diffusion,
     Entries,
-    Feedback,
     Row,
     new_row,
     pass_on,
@@ -25,10 +25,10 @@ from quantize.small.coding.rows import (
 from quantize.write.lzw import MAX_CODES, code_size
 
 NONE = -1
-BASELINE = Baseline(bits=2.0, misses=2.5)
-# A string is followed while it costs less than this many bits more than the best one so far, ...
+BASELINE = Baseline(bits=2.0, error_factor=2.5)
+# A string is followed while it costs less than this many bits more than the best one so far.
 SLACK_BITS = 6.0
-# ... if its first pixel is within this many of the best for that pixel.
+# Its first pixel must be within this many bits of the best choice for that pixel.
 FIRST_SLACK_BITS = 1.0
 # At most so many strings are followed at once.
 BEAM = 64
@@ -52,17 +52,17 @@ class Scratch(NamedTuple):
     colors: Floats2  # Of each symbol at the pixel in question.
     firsts: Floats1  # The cost of each entry for a first pixel.
     strings: Ints2  # Those followed, for an even and for an odd pixel.
-    standings: Floats3  # Theirs.
+    standings: Floats3  # The last error and the cost of each of them.
 
 
-class Coder:
+class LzwCoder:
     """Maps one strip of a frame, band by band. GIF's alpha is on or off, so it needs no axis."""
 
     def __init__(
-        self, entries: Entries, height: int, width: int, price: float, feedback: Feedback
+        self, entries: Entries, height: int, width: int, rd_lambda: float, diffusion: Diffusion
     ) -> None:
         self._entries, self._width, bits = entries, width, code_size(len(entries.exact))
-        self._row = new_row(width, entries.exact.shape[1], price, feedback, BASELINE)
+        self._row = new_row(width, entries.exact.shape[1], rd_lambda, diffusion, BASELINE)
         nodes = np.full((MAX_CODES, 4), NONE, np.int32)
         nodes[:, SYMBOL] = np.arange(MAX_CODES)
         self._dictionary = Dictionary(
@@ -75,7 +75,7 @@ class Coder:
         colors[: len(entries.rounded), :3] = entries.rounded[:, :3]
         self._scratch = Scratch(
             colors,
-            np.empty(entries.barriers.shape[1], np.float32),
+            np.empty(entries.penalties.shape[1], np.float32),
             np.empty((2, BEAM + 1), np.int32),
             np.empty((2, BEAM + 1, 4), np.float32),
         )
@@ -87,7 +87,7 @@ class Coder:
         return labels
 
     def codes(self) -> Ints1:
-        """Those of all the bands, to follow a clear code."""
+        """The codes of all the bands. They are to follow a clear code."""
         _, _, state, codes = self._dictionary
         return np.append(codes[: state[WRITTEN]], state[OPEN])
 
@@ -99,7 +99,7 @@ def _choose(
     nodes, state, width = dictionary.nodes, dictionary.state, labels.shape[1]
     for y in range(labels.shape[0]):
         start_row(row, band, y + 1, width, entries)
-        x, goes_on = 0, state[OPEN] != NONE  # The last string of a row may, for no bits at all.
+        x, goes_on = 0, state[OPEN] != NONE  # A row's last string may go on for free.
         while x < width:
             if goes_on:
                 count = _put(scratch, 0, 0, state[OPEN], 0.0, 0.0, 0.0, 0.0, True)
@@ -146,18 +146,22 @@ def _start_strings(row: Row, entries: Entries, scratch: Scratch, x: int) -> int:
         row.asked[0, axis] = row.wanted[axis, x] + row.errors[axis, x] * row.carries[x]
     _show(row, entries.keep, scratch.colors, x)
     count = 0 if entries.keep == FREE else _start(row, scratch, entries.keep, x, 0)
-    if row.pins[x] != FREE:
-        return count if row.pins[x] == entries.keep else _start(row, scratch, row.pins[x], x, count)
+    if row.forced[x] != FREE:
+        return (
+            count
+            if row.forced[x] == entries.keep
+            else _start(row, scratch, row.forced[x], x, count)
+        )
     lowest = lanes.full(np.inf)
     for block in range(entries.blocks.shape[0]):
         cost = squared_distances(entries.blocks, block, row.asked, 0) * row.weights[x]
-        cost += lanes.load(entries.barriers, 1, block * LANES)
+        cost += lanes.load(entries.penalties, 1, block * LANES)
         lanes.store(cost, scratch.firsts, block * LANES)
         lowest = min(cost, lowest)
     least = lanes.lowest(lowest)
     for block in range(entries.blocks.shape[0]):
         costs = lanes.load(scratch.firsts, block * LANES)
-        near = lanes.bits(costs <= least + np.float32(FIRST_SLACK_BITS * row.price))
+        near = lanes.bits(costs <= least + np.float32(FIRST_SLACK_BITS * row.rd_lambda))
         while near:
             entry = block * LANES + lanes.first_bit(near)
             # However many are near, the last place is left for the nearest.
@@ -183,7 +187,7 @@ def _follow(
     """The best string that grows from those that reach `start`, and the pixel where it ends."""
     colors, strings, standings = scratch.colors, scratch.strings, scratch.standings
     least, best, end, x = np.float32(np.inf), np.int32(NONE), start, start
-    slack = np.float32(SLACK_BITS * row.price)
+    slack = np.float32(SLACK_BITS * row.rd_lambda)
     for place in range(count):
         if standings[x & 1, place, COST] < least:
             least, best = standings[x & 1, place, COST], strings[x & 1, place]

@@ -1,4 +1,4 @@
-"""What a row of pixels asks for, whatever the compressor: colors, and the cost of missing them.
+"""A row of pixels as either coder sees it: the colors wanted, and the cost of missing them.
 
 Error is diffused as by Floyd and Steinberg, so what one choice gets wrong the next ones make up
 for. A coder calls `start_row`, and then `commit` for each pixel from left to right.
@@ -29,11 +29,11 @@ from quantize.jit import (
 RIGHT, BELOW_LEFT, BELOW, BELOW_RIGHT = 7 / 16, 3 / 16, 5 / 16, 1 / 16
 # A pixel that equals a neighbor takes this share of its error. Dots show in drawn shapes.
 DRAWN_SHARE = 0.5
-# The baseline of a pinned pixel, which is nearly always part of a long run.
-PINNED_BITS = 0.5
-# Its weight. No saving in bits makes up for another color.
-PINNED_WEIGHT = 1e9
-FREE = -1
+# A pixel with a forced index has this baseline, as it is nearly always part of a long run.
+FORCED_BITS = 0.5
+# It has this weight, so that no saving in bits makes up for another color.
+FORCED_WEIGHT = 1e9
+FREE = -1  # No index is forced.
 # What a pixel of an animation may do with the color that is already shown there.
 # One that was erased, and would have had to stay, must get its nearest entry back.
 MUST_DRAW, MAY_BE_GHOST, MAY_KEEP, MUST_KEEP, MUST_RESTORE = range(5)
@@ -43,7 +43,7 @@ KEPT_BITS = 1.2
 # Colors are rounded to a grid with this many steps along each axis, so that three fit in 32 bits.
 GRID_STEPS = (2047, 1023, 2047, 2047)
 FIRST_SHIFT, SECOND_SHIFT = 21, 11
-# In place of the word of a color: no point of the grid is at the end of all three axes.
+# The word of the symbol that keeps a pixel. No color lies at the end of all three axes.
 KEEP_WORD = -1
 # A place so far off the grid that no saving makes up for the error.
 FAR_AWAY = 1e9
@@ -55,29 +55,29 @@ class Baseline(NamedTuple):
     """What a pixel usually costs. Choices of different lengths are compared by what they save."""
 
     bits: float
-    misses: float  # Times the squared distance to its nearest entry.
+    error_factor: float  # Its error, in squared distances to its nearest entry.
 
 
-class Feedback(NamedTuple):
-    share: float  # Of its error, that a pixel passes on.
-    textured: float = 0.0  # Under this visibility ever less, since diffusion only roughens text.
+class Diffusion(NamedTuple):
+    share: float  # The share of its error that a pixel passes on.
+    fades_below: float = 0.0  # It fades out below this visibility, as it only roughens text.
 
 
 class Entries(NamedTuple):
     """A palette as coders see it."""
 
     exact: Floats2  # Each entry's point in the space.
-    rounded: Floats2  # The same on the grid.
-    blocks: Blocks  # And that laid out for vectors.
+    rounded: Floats2  # Each entry's point on the grid.
+    blocks: Blocks  # The points on the grid, laid out for vectors.
     words: Ints2  # A row with the first three axes of the grid in one number, and one for alpha.
-    held: Ints1  # Whether pixels of exactly the entry's color are pinned to it.
-    barriers: Floats2  # To add to a cost: a row for translucent pixels, and one for opaque ones.
+    held: Ints1  # Whether pixels of exactly the entry's color are forced to it.
+    penalties: Floats2  # To add to a cost: a row for translucent pixels, and one for opaque ones.
     keep: int  # The symbol that leaves a pixel as it is shown, or FREE if there is none.
     first_solid: int  # The first entry that any pixel may take.
     origin: Floats1
     scale: float  # Steps of the grid in a unit of the space.
-    exact_opaque: float  # The alpha of an opaque pixel in the space, ...
-    rounded_opaque: float  # ... and the least on the grid that such a pixel may take.
+    exact_opaque: float  # The alpha of an opaque pixel in the space.
+    rounded_opaque: float  # The least alpha on the grid that an opaque pixel may take.
 
 
 class Band(NamedTuple):
@@ -97,13 +97,13 @@ class Row(NamedTuple):
     carries: Floats1  # The share that each pixel takes of the error on its left.
     weights: Floats1
     baselines: Floats1
-    pins: Ints1  # The entry that each pixel must get, or FREE.
+    forced: Ints1  # The entry that each pixel must get, or FREE.
     opaque: Ints1
     shown: Floats2  # For each axis. FAR_AWAY where the pixel must be drawn.
     errors: Floats2  # For each axis, in column x: what the pixel at x - 1 left over.
     asked: Floats2  # scratch: one point
-    price: float  # The weighted squared error that a bit is worth.
-    feedback: Feedback
+    rd_lambda: float  # The weighted squared error that a bit is worth.
+    diffusion: Diffusion
     baseline: Baseline
 
 
@@ -122,10 +122,10 @@ def entries_of(colors: Colors, held: NDArray[np.bool_], space: Space, keep: int 
         [grid[:, 0] << FIRST_SHIFT | grid[:, 1] << SECOND_SHIFT | grid[:, 2], grid[:, -1]]
     )
     blocks = to_blocks(grid)
-    barriers = np.full((2, len(blocks) * LANES), np.inf, np.float32)
-    barriers[0, : len(colors)], barriers[1, : len(colors)] = 0, np.where(solid, 0, np.inf)
+    penalties = np.full((2, len(blocks) * LANES), np.inf, np.float32)
+    penalties[0, : len(colors)], penalties[1, : len(colors)] = 0, np.where(solid, 0, np.inf)
     if is_extra:
-        barriers[:, keep], words[0, keep] = np.inf, KEEP_WORD
+        penalties[:, keep], words[0, keep] = np.inf, KEEP_WORD
     white = space.rows(np.full((1, 4), 255, np.uint8))
     return Entries(
         exact=exact,
@@ -133,7 +133,7 @@ def entries_of(colors: Colors, held: NDArray[np.bool_], space: Space, keep: int 
         blocks=blocks,
         words=words,
         held=held.astype(np.int32),
-        barriers=barriers,
+        penalties=penalties,
         keep=keep,
         first_solid=int(solid.argmax()),
         origin=origin,
@@ -162,9 +162,8 @@ def band_of(
 
     def points_of(frame: Ints2) -> Floats3:
         colors = widened(frame, np.int32)
-        planes = (
-            space.points(colors.reshape(-1)).values.swapaxes(0, 1).reshape(space.dimensions, -1)
-        )
+        blocks = space.points(colors.reshape(-1)).values
+        planes = blocks.swapaxes(0, 1).reshape(space.dimensions, -1)
         return np.ascontiguousarray(planes[:, : colors.size]).reshape(-1, *colors.shape)
 
     shown, rules = np.empty((0, 0, 0), np.float32), np.empty((0, 0), np.int32)
@@ -176,27 +175,15 @@ def band_of(
 
 
 def new_row(
-    width: int, dimensions: int, price: float, feedback: Feedback, baseline: Baseline
+    width: int, dimensions: int, rd_lambda: float, diffusion: Diffusion, baseline: Baseline
 ) -> Row:
     wanted, errors = np.zeros((2, 4, width + AFTER), np.float32)
     carries, weights, baselines = np.zeros((3, width + AFTER), np.float32)
-    pins, opaque = np.zeros((2, width + AFTER), np.int32)
+    forced, opaque = np.zeros((2, width + AFTER), np.int32)
     asked = np.zeros((1, dimensions), np.float32)
     shown = np.full((4, width + AFTER), FAR_AWAY, np.float32)
-    return Row(
-        wanted,
-        carries,
-        weights,
-        baselines,
-        pins,
-        opaque,
-        shown,
-        errors,
-        asked,
-        price,
-        feedback,
-        baseline,
-    )
+    buffers = wanted, carries, weights, baselines, forced, opaque, shown, errors, asked
+    return Row(*buffers, rd_lambda, diffusion, baseline)
 
 
 @inline
@@ -208,17 +195,17 @@ def start_row(row: Row, band: Band, y: int, width: int, entries: Entries) -> Non
             exact = lanes.gather(nearest * dimensions, entries.exact, 0, axis)
             difference = lanes.load(band.points, axis, y, x + BEFORE) - exact
             miss += difference * difference
-        pinned = (miss == 0.0) & (lanes.gather(nearest, entries.held) > 0)
+        is_forced = (miss == 0.0) & (lanes.gather(nearest, entries.held) > 0)
         if band.rules.shape[0]:
-            pinned |= lanes.load(band.rules, y, x + BEFORE) == MUST_RESTORE
+            is_forced |= lanes.load(band.rules, y, x + BEFORE) == MUST_RESTORE
 
         lightness = lanes.load(band.points, 0, y, x + BEFORE)
         drawn = lightness == lanes.load(band.points, 0, y, x + BEFORE - 1)
         drawn |= lightness == lanes.load(band.points, 0, y - 1, x + BEFORE)
         visibility = lanes.load(band.visibility, y, x + BEFORE) * (1 / 255)
-        smooth = lanes.minimum(visibility / row.feedback.textured, 1.0)
-        share = lanes.where(drawn, DRAWN_SHARE, 1.0) * smooth * row.feedback.share
-        share = lanes.where(pinned, 0.0, share)
+        smooth = lanes.minimum(visibility / row.diffusion.fades_below, 1.0)
+        share = lanes.where(drawn, DRAWN_SHARE, 1.0) * smooth * row.diffusion.share
+        share = lanes.where(is_forced, 0.0, share)
         for axis in range(dimensions):
             above = lanes.load(row.errors, axis, x) * BELOW_RIGHT
             above += lanes.load(row.errors, axis, x + 1) * BELOW
@@ -226,16 +213,17 @@ def start_row(row: Row, band: Band, y: int, width: int, entries: Entries) -> Non
             point = lanes.load(band.points, axis, y, x + BEFORE)
             wanted = (point - entries.origin[axis]) * entries.scale + above * share
             rounded = lanes.gather(nearest * dimensions, entries.rounded, 0, axis)
-            lanes.store(lanes.where(pinned, rounded, wanted), row.wanted, axis, x)
+            lanes.store(lanes.where(is_forced, rounded, wanted), row.wanted, axis, x)
 
-        misses = smooth * (row.baseline.misses - 1) + 1.0  # Less diffusion, smaller misses.
+        # With less diffusion, errors are smaller.
+        error_factor = smooth * (row.baseline.error_factor - 1) + 1.0
         weight = visibility * (1 / (entries.scale * entries.scale))
-        baseline = visibility * miss * misses + row.price * row.baseline.bits
+        baseline = visibility * miss * error_factor + row.rd_lambda * row.baseline.bits
         alpha = lanes.load(band.points, dimensions - 1, y, x + BEFORE)
         lanes.store(share * RIGHT, row.carries, x)
-        lanes.store(lanes.where(pinned, PINNED_WEIGHT, weight), row.weights, x)
-        lanes.store(lanes.where(pinned, row.price * PINNED_BITS, baseline), row.baselines, x)
-        lanes.store(lanes.where(pinned, nearest, FREE), row.pins, x)
+        lanes.store(lanes.where(is_forced, FORCED_WEIGHT, weight), row.weights, x)
+        lanes.store(lanes.where(is_forced, row.rd_lambda * FORCED_BITS, baseline), row.baselines, x)
+        lanes.store(lanes.where(is_forced, nearest, FREE), row.forced, x)
         lanes.store(lanes.where(alpha < entries.exact_opaque, 0, 1), row.opaque, x)
         if band.rules.shape[0]:
             _offer_shown(row, band, y, x, entries, miss)
@@ -260,30 +248,32 @@ def _offer_shown(row: Row, band: Band, y: int, x: int, entries: Entries, nearest
         miss += (wanted - shown) * (wanted - shown)
         lanes.store(shown, row.shown, axis, x)
         lanes.store(wanted, row.wanted, axis, x)
-    weight = lanes.where(stays, PINNED_WEIGHT, lanes.load(row.weights, x))
-    baseline = min(lanes.load(row.baselines, x), miss * weight + row.price * KEPT_BITS)
+    weight = lanes.where(stays, FORCED_WEIGHT, lanes.load(row.weights, x))
+    baseline = min(lanes.load(row.baselines, x), miss * weight + row.rd_lambda * KEPT_BITS)
     lanes.store(weight, row.weights, x)
     lanes.store(baseline, row.baselines, x)
     lanes.store(lanes.where(stays, 0.0, lanes.load(row.carries, x)), row.carries, x)
-    lanes.store(lanes.where(stays, entries.keep, lanes.load(row.pins, x)), row.pins, x)
+    lanes.store(lanes.where(stays, entries.keep, lanes.load(row.forced, x)), row.forced, x)
 
 
 @inline
-def cheapest_entry(row: Row, x: int, entries: Entries, prices: Floats1) -> tuple[float, np.int32]:
-    """The cost, over the baseline, of the best entry for one pixel at these prices, and which."""
+def cheapest_entry(
+    row: Row, x: int, entries: Entries, bit_costs: Floats1
+) -> tuple[float, np.int32]:
+    """The cost, over the baseline, of the best entry for one pixel, and that entry."""
     for axis in range(entries.blocks.shape[1]):
         row.asked[0, axis] = row.wanted[axis, x] + row.errors[axis, x] * row.carries[x]
     least, found = lanes.full(np.inf), lanes.full(0)
     for block in range(entries.blocks.shape[0]):
         cost = squared_distances(entries.blocks, block, row.asked, 0) * row.weights[x]
-        cost += lanes.load(prices, block * LANES)
-        cost += lanes.load(entries.barriers, row.opaque[x], block * LANES)
+        cost += lanes.load(bit_costs, block * LANES)
+        cost += lanes.load(entries.penalties, row.opaque[x], block * LANES)
         found = lanes.where(cost < least, lanes.numbers() + block * LANES, found)
         least = min(cost, least)
     lowest = lanes.lowest(least)
-    entry = np.int32(lanes.lowest(lanes.where(least == lowest, found, prices.shape[0])))
+    entry = np.int32(lanes.lowest(lanes.where(least == lowest, found, bit_costs.shape[0])))
     if entries.keep != FREE:
-        kept = prices[entries.keep]
+        kept = bit_costs[entries.keep]
         for axis in range(entries.blocks.shape[1]):
             miss = row.asked[0, axis] - row.shown[axis, x]
             kept += miss * miss * row.weights[x]
@@ -334,9 +324,9 @@ def try_colors(
 
 @inline
 def commit(row: Row, x: int, entry: Any, entries: Entries) -> Any:
-    """Give a pixel its entry, and return that. Its pin wins over a twin on the grid."""
-    if row.pins[x] != FREE:
-        entry = row.pins[x]
+    """Give a pixel its entry, and return it. A forced index beats an entry in the same cell."""
+    if row.forced[x] != FREE:
+        entry = row.forced[x]
     for axis in range(entries.blocks.shape[1]):
         given = row.shown[axis, x] if entry == entries.keep else entries.rounded[entry, axis]
         pass_on(row, x, axis, given)

@@ -8,12 +8,12 @@ from quantize.color.spaces import named_space
 from quantize.jit import LANES, Blocks, Floats2, kernel, lanes
 from quantize.jit.threads import run_slices
 
-# The variance of lightness at which texture starts to hide error: that of 2 levels of noise.
+# Texture starts to hide error at this variance of lightness, which is that of 2 levels of noise.
 MASKING_VARIANCE = 0.00005
 # The variance is taken under this filter, across and down: two boxes of three, one spaced by two.
 TAPS = (1 / 9, 1 / 9, 2 / 9, 1 / 9, 2 / 9, 1 / 9, 1 / 9)
 REACH = len(TAPS) // 2
-# What the black parts of a mask still count for. With nothing, any color at all would do there.
+# The black parts of a mask still have this weight. With none, any color at all would do there.
 MIN_MASK = 0.05
 # A band has at least this many rows, so that those around it add little work.
 MIN_BAND_ROWS = 24
@@ -22,10 +22,8 @@ MIN_BAND_ROWS = 24
 def visibility_of(pixels: Colors, has_alpha: bool, mask: Floats2 | None) -> NDArray[np.uint8]:
     """From 1 to 255, for each pixel of each frame."""
     frames, height, width, _ = pixels.shape
-    packed, space = (
-        pack(pixels).reshape(frames, height, width),
-        named_space("perceptual", has_alpha),
-    )
+    packed = pack(pixels).reshape(frames, height, width)
+    space = named_space("perceptual", has_alpha)
     visibility, step = np.empty(packed.shape, np.uint8), max(CHUNK // width, MIN_BAND_ROWS)
     stride = -(-(width + 2 * REACH) // LANES) * LANES  # Each row starts a block.
     bands = [(frame, top) for frame in range(frames) for top in range(0, height, step)]
@@ -37,10 +35,8 @@ def visibility_of(pixels: Colors, has_alpha: bool, mask: Floats2 | None) -> NDAr
             around = np.empty((len(rows), stride), np.int32)
             around[:, REACH : REACH + width] = inner = packed[frame, rows]
             around[:, :REACH], around[:, REACH + width :] = inner[:, :1], inner[:, -1:]
-            shown, sums = (
-                np.empty((bottom - top, width), np.float32),
-                np.zeros((2, stride + LANES), np.float32),
-            )
+            shown = np.empty((bottom - top, width), np.float32)
+            sums = np.zeros((2, stride + LANES), np.float32)
             _unmasked(space.points(around.reshape(-1)).values, sums, shown)
             if mask is not None:
                 shown *= masked(mask[top:bottom])
@@ -64,10 +60,8 @@ def _unmasked(points: Blocks, sums: Floats2, shown: Floats2) -> None:
             mean = square = lanes.full(0.0)
             for tap in range(len(TAPS)):
                 lightness = lanes.load(points, (y + tap) * blocks + block, 0)
-                mean, square = (
-                    mean + lightness * TAPS[tap],
-                    square + lightness * lightness * TAPS[tap],
-                )
+                mean += lightness * TAPS[tap]
+                square += lightness * lightness * TAPS[tap]
             lanes.store(mean, sums, 0, block * LANES)
             lanes.store(square, sums, 1, block * LANES)
         for x in range(0, shown.shape[1], LANES):

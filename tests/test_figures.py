@@ -5,7 +5,7 @@ import io
 
 import numpy as np
 import pytest
-from batch_helpers import cli_fixture, in_empty_folder_fixture  # noqa: F401
+from batch_helpers import cli_fixture, in_empty_folder_fixture, slow  # noqa: F401
 from PIL import Image
 
 from quantize import OptionError, QuantizeError, extract_palette, quantize, quantize_files, sweep
@@ -46,7 +46,7 @@ def test_the_error_on_e_paper_includes_the_tones_that_the_panel_lacks():
 
 
 @pytest.mark.parametrize("budget", [{"quality": 80}, {"max_error": 0.5}], ids=str)
-@pytest.mark.parametrize("frames", [1, 3])
+@pytest.mark.parametrize("frames", [1, *slow(3)])
 def test_a_budget_that_alpha_misses_names_the_background(budget, frames):
     source = [np.roll(shadow(), 3 * number, axis=1) for number in range(frames)]
     with pytest.raises(QuantizeError, match="add --background"):

@@ -4,8 +4,10 @@ import json
 import math
 import pickle
 
+import numpy as np
 import pytest
 from batch_helpers import cli_fixture, contents, in_empty_folder_fixture, picture  # noqa: F401
+from scenes import photo
 
 from quantize import OptionError, extract_palette, quantize, quantize_files, sweep
 from quantize.options import OPTIONS, Options
@@ -118,3 +120,11 @@ def test_an_error_names_the_options_involved(in_empty_folder, call, keywords, in
 def test_an_option_for_files_is_not_ignored_for_one_image():
     with pytest.raises(OptionError, match="no option 'in_place'"):
         quantize(b"", in_place=True)
+
+
+def test_a_budget_compresses_harder_than_its_effort_alone():
+    pixels = photo()[:96, :128]
+    small = quantize(pixels, 64, max_size="1MB", dither="none", effort="fast")
+    plain = quantize(small.to_array(), palette=small.palette, effort="fast")
+    assert np.array_equal(plain.indices, small.indices)
+    assert len(small.encode()) < len(plain.encode())

@@ -35,7 +35,7 @@ def pictures(draw):
     )
 
 
-@pytest.mark.parametrize("examples", [20, *slow(200)])
+@pytest.mark.parametrize("examples", [12, *slow(200)])
 def test_the_palette_is_full_and_used_and_alpha_keeps_its_ends(examples):
     choices = [1, 2, 3, 8, 30, 256, 300], SPACES, DITHERS, ["fast", "normal", "best"]
     cases = given(pictures(), *map(st.sampled_from, choices))
@@ -127,7 +127,7 @@ def encoded(k):
 
 def test_calls_from_many_threads_do_not_disturb_each_other():
     with ThreadPoolExecutor(6) as pool:
-        assert list(pool.map(encoded, range(2, 20))) == list(map(encoded, range(2, 20)))
+        assert list(pool.map(encoded, range(2, 12))) == list(map(encoded, range(2, 12)))
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

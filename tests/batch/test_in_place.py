@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from batch_helpers import cli_fixture, contents, in_empty_folder_fixture  # noqa: F401
+from batch_helpers import cli_fixture, contents, in_empty_folder_fixture, slow  # noqa: F401
 from image_files import (
     DISPLAY_P3,
     SRGB_CURVE,
@@ -37,16 +37,18 @@ def save(name, pixels=None, **options):
 @pytest.mark.parametrize(
     "options",
     [
-        "--quality 70",
         "--quality 70 --effort fast",
-        "--quality 60 --dither diffusion",
-        "--max-error 1.5",
-        "--max-size 4KB",
         "-k 16 --dither diffusion",
-        "-k auto --despeckle 6",
-        "-k 12 --max-size 1MB",
-        "--palette web --dither ordered",
-        "--palette web --max-error 8",
+        *slow(
+            "--quality 70",
+            "--quality 60 --dither diffusion",
+            "--max-error 1.5",
+            "--max-size 4KB",
+            "-k auto --despeckle 6",
+            "-k 12 --max-size 1MB",
+            "--palette web --dither ordered",
+            "--palette web --max-error 8",
+        ),
     ],
 )
 def test_files_shrink_once_and_keep_their_format(cli, options):

@@ -2,7 +2,8 @@
 
 import os
 import shutil
-import subprocess
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from batch_helpers import (  # noqa: F401
     contents,
     in_empty_folder_fixture,
     picture,
+    slow,
 )
 from PIL import Image
 
@@ -51,7 +53,7 @@ def assert_refused(cli, line):
     assert (contents("."), set(Path().rglob("*"))) == (before, names)
 
 
-@pytest.mark.parametrize("force", ["", "-f"])
+@pytest.mark.parametrize("force", ["-f", *slow("")])
 @pytest.mark.parametrize(
     ("scene", "line"),
     [
@@ -137,18 +139,17 @@ def test_a_gray_scan_is_not_taken_for_an_earlier_output(cli):
 @pytest.mark.parametrize(
     "line", ["- -o b.png --save-palette a.png", "palette - -o a.png", "sweep - -o a.png"]
 )
-def test_a_file_behind_standard_input_is_protected(line):
-    original = picture("a.png").read_bytes()
-    with Path("a.png").open("rb") as file:
-        ran = subprocess.run([*COMMAND, *line.split(), "-f"], stdin=file, capture_output=True)
-    assert (ran.returncode, contents(".")) == (2, {"a.png": original})
+def test_a_file_behind_standard_input_is_protected(cli, monkeypatch, line):
+    picture("a.png")
+    with Path("a.png").open() as file:
+        monkeypatch.setattr(sys, "stdin", file)
+        assert_refused(cli, f"{line} -f")
 
 
-def test_an_image_is_not_appended_to_its_input():
-    original = picture("a.png").read_bytes()
-    with Path("a.png").open("ab") as file:
-        ran = subprocess.run([*COMMAND, "a.png", "-o", "-"], stdout=file, stderr=subprocess.PIPE)
-    assert (ran.returncode, contents(".")) == (2, {"a.png": original})
+def test_an_image_is_not_appended_to_its_input(cli):
+    picture("a.png")
+    with Path("a.png").open("a") as file, redirect_stdout(file):
+        assert_refused(cli, "a.png -o -")
 
 
 def test_the_library_refuses_too_however_the_mask_is_given():
@@ -186,7 +187,7 @@ def test_outputs_that_were_deduplicated_by_hard_links_each_get_their_own_result(
     assert contents("out") == {it: quantize(f"in/{it}").encode() for it in ("a.png", "b.png")}
 
 
-@pytest.mark.parametrize("again", ["", "-f", "--skip-existing"])
+@pytest.mark.parametrize("again", ["-f", *slow("", "--skip-existing")])
 @pytest.mark.parametrize(
     "line",
     [

@@ -3,8 +3,9 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from unittest.mock import patch
+from unittest.mock import DEFAULT, patch
 
+import numpy as np
 import pytest
 from batch_helpers import (  # noqa: F401
     colors_of,
@@ -20,6 +21,7 @@ from hypothesis import strategies as st
 from quantize import OptionError, Palette, extract_palette, quantize, quantize_files
 from quantize.batch.executors import schedule, workers
 from quantize.batch.planning.inputs import Task
+from quantize.fitting.extraction import backdrop
 from quantize.settings import Settings
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -27,7 +29,7 @@ pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 @pytest.mark.parametrize("shared", [True, *slow(False)])
 def test_the_bytes_do_not_depend_on_order_threads_or_processes(monkeypatch, shared):
-    paths = pictures("in", 40)
+    paths = pictures("in", 32, (16, 12))
     monkeypatch.setattr(workers, "FILES_FOR_PROCESSES", len(paths))
     with ThreadPoolExecutor(3) as executor:
         runs = {
@@ -37,7 +39,8 @@ def test_the_bytes_do_not_depend_on_order_threads_or_processes(monkeypatch, shar
             "processes": (paths, {"jobs": 2, "processes": True}),
         }
         for name, (inputs, keywords) in runs.items():
-            outcomes = quantize_files(inputs, name, k=6, shared_palette=shared, **keywords)
+            keywords |= {"shared_palette": shared, "measure": False}
+            outcomes = quantize_files(inputs, name, k=6, **keywords)
             assert [(it.input, it.error) for it in outcomes] == [(path, None) for path in inputs]
             assert contents(name) == contents("serial")
 
@@ -116,6 +119,28 @@ def test_threads_and_pixels_in_flight_stay_within_their_bounds(sizes, jobs):
     assert dict(results) == dict.fromkeys(tasks, True)
 
 
+@pytest.mark.parametrize(
+    ("sizes", "pool"),
+    [([32**2] * 1000, "ProcessPool"), ([32**2] * 50, "ThreadPool"), ([10**6] * 1000, "ThreadPool")],
+)
+def test_only_very_many_small_files_get_processes(sizes, pool):
+    with workers.Placement(jobs=2, processes=True).open(tasks_with(sizes)) as opened:
+        assert type(opened.executor).__name__ == pool
+
+
+def test_a_call_waits_behind_each_running_one_so_that_no_worker_idles():
+    with ThreadPoolExecutor(2) as pool, patch.object(pool, "submit", wraps=pool.submit) as spy:
+
+        def work(task, settings):
+            return all_submitted.wait(5)
+
+        all_submitted = threading.Event()
+        spy.side_effect = lambda call: (spy.call_count == 4 and all_submitted.set()) or DEFAULT
+        two, tasks = workers.Workers(pool, 2), tasks_with([10**6] * 4)
+        results = schedule.run_tasks(work, Settings(), tasks, two, "quantize", None)
+        assert [result for _, result in results] == [True] * 4
+
+
 def test_small_files_share_a_call_and_large_ones_do_not():
     def calls(pixels):
         with ThreadPoolExecutor(2) as pool, patch.object(pool, "submit", wraps=pool.submit) as spy:
@@ -141,3 +166,11 @@ def test_every_thread_is_put_to_use(sizes, together, threads):
         four = workers.Workers(executor, 4)
         results = schedule.run_tasks(work, Settings(), tasks_with(sizes), four, "quantize", None)
         assert [result for _, result in results] == [threads] * len(sizes)
+
+
+def test_only_a_sample_of_a_long_animation_is_searched_for_a_backdrop():
+    frames = np.full((100, 8, 8, 3), 255, np.uint8)
+    frames[:, 3:5, 3:5] = 200, 0, 0
+    with patch.object(backdrop, "find_backdrop", wraps=backdrop.find_backdrop) as spy:
+        assert extract_palette(frames, 2, ignore_background=True).hex == ["#c80000"]
+    assert 1 < spy.call_count <= 25

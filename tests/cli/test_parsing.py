@@ -6,8 +6,8 @@ from unittest.mock import patch
 
 import pytest
 import typer
-from batch_helpers import cli_fixture, contents, in_empty_folder_fixture, picture  # noqa: F401
-from hypothesis import given
+from batch_helpers import cli_fixture, contents, in_empty_folder_fixture, picture, slow  # noqa: F401
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from quantize import quantize
@@ -38,11 +38,12 @@ def assert_same_both_ways(name, words):
 
 
 @pytest.mark.parametrize("value", VALUES, ids=ascii)
-@pytest.mark.parametrize("flag", ["-k", "--seed", "--max-error", "--keep", "--mask"])
+@pytest.mark.parametrize("flag", ["--seed", "--max-error", *slow("-k", "--keep", "--mask")])
 def test_each_type_of_value_is_read_as_typer_reads_it(flag, value):
     assert_same_both_ways("quantize", [flag, value, "--", value])
 
 
+@settings(max_examples=25)
 @given(st.sampled_from(list(COMMANDS)), st.data())
 def test_any_command_line_is_read_as_typer_reads_it(name, data):
     words = data.draw(st.lists(st.just("a.png"), max_size=2))

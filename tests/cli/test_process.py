@@ -23,25 +23,34 @@ from batch_helpers import (  # noqa: F401
 
 from quantize import jit, quantize
 from quantize.cli.progress import COMPILING, showing_progress
+from quantize.cli.terminal import swatch
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's terminals and signals")
 
 
-def on_terminal(*arguments, **environment):
+def on_terminal(*arguments):
     """The exit status, and all that the command shows on a terminal."""
-    screen, terminal = os.openpty()
-    environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""} | environment
+    screen, device = os.openpty()
+    environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""}
     shown = b""
     with subprocess.Popen(
-        [*COMMAND, *arguments], stdout=terminal, stderr=terminal, env=environment
+        [*COMMAND, *arguments], stdout=device, stderr=device, env=environment
     ) as process:
-        os.close(terminal)
+        os.close(device)
         with suppress(OSError):  # That is how a terminal ends.
             while chunk := os.read(screen, 4096):
                 shown += chunk
     os.close(screen)
     return process.returncode, shown.decode()
+
+
+@pytest.fixture
+def terminal(cli, monkeypatch):
+    """Makes the streams that `cli` captures pass for a terminal."""
+    monkeypatch.setattr(type(sys.stdout), "isatty", lambda stream: True)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("NO_COLOR", "")
 
 
 def modules_loaded_by(*arguments):
@@ -53,24 +62,19 @@ def modules_loaded_by(*arguments):
     return set(ran.stderr.splitlines()[-1].split())
 
 
-def test_stdin_goes_to_stdout():
+@pytest.mark.parametrize("line", ["-", "/dev/stdin -o /dev/stdout"])
+def test_stdin_goes_to_stdout_under_any_name(line):
+    if "/dev/" in line and sys.platform != "linux":
+        pytest.skip("needs Linux's names for the streams")
     source = picture("a.jpg").read_bytes()
-    ran = spawn("-", "-k", "4", input=source)
+    ran = spawn(*line.split(), "-k", "4", input=source)
     assert (ran.returncode, ran.stderr) == (0, b"")
     assert ran.stdout == quantize(source, 4).encode()
 
 
 @on_linux
-def test_a_named_pipe_is_read_once_and_a_device_can_be_the_output():
-    source = picture("a.png").read_bytes()
-    ran = spawn("/dev/stdin", "-o", "/dev/stdout", input=source)
-    assert ran.stdout == quantize(source).encode()
-
-
-@on_linux
-@pytest.mark.parametrize(
-    "output", ["link", *slow("-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("output", ["-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1", "link"])
 def test_any_name_for_standard_output_gets_the_image_and_nothing_else(output):
     picture("tiny.png", size=(2, 2))  # With so many colors it grows, which calls for a message.
     expected = quantize("tiny.png", palette="web").encode()
@@ -129,29 +133,39 @@ def test_a_terminal_shows_swatches_and_the_error():
     assert "delta_e" in shown
     for color in colors_of("a-k4.png"):
         assert "\x1b[48;2;{};{};{};".format(*bytes.fromhex(color[1:])) in shown
-    assert "\x1b" not in on_terminal("a.png", "-k", "4", NO_COLOR="1")[1]
 
 
-@on_linux
-def test_a_terminal_shows_a_bar_then_a_summary():
+def test_no_color_turns_off_every_escape(cli, terminal, monkeypatch):
+    for value in ("", "1"):
+        monkeypatch.setenv("NO_COLOR", value)
+        ran = cli(f"{picture('a.png')} -k 4")
+        assert ("\x1b" in ran.out + ran.err) == (not value)
+
+
+def test_a_swatch_has_text_that_can_be_read():
+    assert "38;2;0;0;0m" in swatch("#ffff00", "x") and "38;2;255;255;255m" in swatch("#0000ff", "x")
+
+
+def test_a_terminal_shows_a_bar_then_a_summary(cli, terminal):
     pictures("in", 3)
-    _, shown = on_terminal("in")
+    shown = cli("in").err
     assert shown.index("0/3") < shown.index("3 done, 0 skipped, 0 failed")
 
 
-def test_an_image_is_not_written_to_a_terminal(cli, monkeypatch):
-    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+def test_an_image_is_not_written_to_a_terminal(cli, terminal):
     ran = cli(f"{picture('a.png')} -o -")
     assert (ran.status, ran.out, ran.err.count("\n")) == (2, "", 1)
 
 
-@pytest.mark.parametrize(("terminal", "quiet"), [(True, False), (True, True), (False, False)])
-def test_compiling_is_announced_once_and_only_on_a_terminal(capsys, monkeypatch, terminal, quiet):
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+@pytest.mark.parametrize(("is_terminal", "quiet"), [(True, False), (True, True), (False, False)])
+def test_compiling_is_announced_once_and_only_on_a_terminal(
+    capsys, monkeypatch, is_terminal, quiet
+):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
     with showing_progress(quiet):
         for callback in jit.on_compile * 2:
             callback()
-    assert capsys.readouterr().err.count(COMPILING) == (terminal and not quiet)
+    assert capsys.readouterr().err.count(COMPILING) == (is_terminal and not quiet)
 
 
 @on_linux
@@ -200,6 +214,7 @@ def test_a_stopped_run_leaves_whole_files_and_resumes_to_the_same_bytes(cli, nam
 
 
 @on_linux
+@pytest.mark.slow
 def test_a_full_disk_fails_the_files_that_do_not_fit_and_leaves_no_part_of_them(cli):
     import resource
 

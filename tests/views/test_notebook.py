@@ -70,6 +70,22 @@ def test_a_large_dither_is_shown_smaller_and_as_bright():
         assert light == pytest.approx(result.shares[1], rel=0.02)
 
 
+def test_an_icon_is_enlarged_by_a_whole_number():
+    assert 'width="180" height="90"' in quantize(noise(10, 20))._repr_html_()
+
+
+def test_a_scaled_photo_is_lossy_and_a_scaled_graphic_is_not():
+    result = quantize(noise(120, 900, 3), 16, effort="fast")
+    assert b"VP8L" not in shown(result).fp.getvalue()[:16]
+    assert b"VP8L" in shown(quantize(np.zeros((120, 900), np.uint8))).fp.getvalue()[:16]
+
+
+def test_a_long_animation_is_not_encoded_only_to_be_found_too_large(monkeypatch):
+    result = quantize(noise(3, 9, 9, 3), format="gif")
+    monkeypatch.setattr(notebook, "MAX_FILE_PIXELS", 3 * 9 * 9 - 1)
+    assert shown(result).format == "WEBP"
+
+
 def test_a_short_animation_is_its_own_file():
     result = quantize(np.stack([noise(9, 9, 3) + it for it in range(3)]), format="gif")
     assert shown(result).fp.getvalue() == result.encode()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from batch_helpers import contents, in_empty_folder_fixture, picture, pictures  # noqa: F401
+from batch_helpers import contents, in_empty_folder_fixture, picture, pictures, slow  # noqa: F401
 from browser import CHROMIUM_FLAGS
 from PIL import Image
 from shown import decoded
@@ -19,6 +19,7 @@ from quantize import Palette, QuantizeError, quantize_files
 from quantize.batch import report
 from quantize.color.srgb import from_srgb, to_srgb
 from quantize.options import Options
+from quantize.views.previews import PreviewSizes, make_previews
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -64,7 +65,7 @@ def test_every_search_leaves_the_source_for_the_previews(size, options):
     assert np.array_equal(before, Image.open("a.png"))
 
 
-@pytest.mark.parametrize("dither", ["diffusion", "ordered", "blue-noise"])
+@pytest.mark.parametrize("dither", ["ordered", *slow("diffusion", "blue-noise")])
 def test_the_thumbnail_of_a_large_dither_is_as_even_and_as_bright_as_the_file(dither):
     Image.new("L", (5300, 200), 120).save("a.png")
     (outcome,) = quantize_files("a.png", palette="bw", dither=dither, report="r.html")
@@ -92,6 +93,17 @@ def test_the_close_up_has_the_files_pixels_where_the_error_is(palette):
     assert left <= 1105 < 1395 <= right and top <= 505 < 645 <= bottom
     file = Image.open(outcome.output).convert("RGB")
     assert np.array_equal(after, file.crop((left, top, right, bottom)))
+
+
+@pytest.mark.parametrize(("patch", "is_exact"), [(10, True), (1, False)])
+def test_a_large_batch_gets_small_previews_of_which_a_graphic_is_lossless(patch, is_exact):
+    sizes = PreviewSizes.for_batch(1000)
+    assert sizes == (200, 77)  # As the manual's table says.
+    levels = np.random.default_rng(0).integers(0, 256, (200 // patch,) * 2, np.uint8)
+    indices = levels.repeat(patch, 0).repeat(patch, 1)
+    grays = np.uint8([(level, level, level, 255) for level in range(256)])
+    before = decoded(make_previews(grays[indices], indices, grays, sizes).thumbnails[0])
+    assert np.array_equal(before.convert("L"), indices) == is_exact
 
 
 def test_the_thumbnails_for_a_panel_show_the_source_and_the_inks():

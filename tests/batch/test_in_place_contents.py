@@ -289,8 +289,8 @@ def test_a_result_that_the_next_run_would_change_is_not_written(cli, monkeypatch
     assert contents(".") == {"a.png": original}
 
 
-def test_delays_that_are_no_whole_milliseconds_are_no_obstacle(cli):
+def test_a_delay_that_is_written_rounded_is_no_obstacle(cli):
     frames = [Image.fromarray(np.roll(COLOR, shift, 1)) for shift in range(4)]
-    original = saved(frames, "png", duration=1000 / 30)
+    original = saved(frames, "png", duration=1000 * 40000 / 39999)
     with Image.open(io.BytesIO(replaced(cli, "a.png", original, "-k 4"))) as image:
-        assert (image.n_frames, round(image.info["duration"])) == (4, 33)
+        assert (image.n_frames, round(image.info["duration"])) == (4, 1000)

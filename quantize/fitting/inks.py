@@ -76,7 +76,7 @@ def find_inks(histogram: Histogram, known: Colors, most: int) -> Colors | None:
     found, known_rows = [known], space.rows(known)
     closest, squares = nearest(cells, inks)
     sample_inks = np.where(squares <= INK_RADIUS**2, closest, -1)[owners]
-    for number in np.unique(sample_inks[sample_inks >= len(clear)]):
+    for number in range(len(clear), len(inks)):
         if not (np.linalg.norm(known_rows - inks[number], axis=1) <= INK_RADIUS).any():
             near = np.flatnonzero(sample_inks == number)
             weights = visible.pixels[near]

@@ -39,6 +39,18 @@ def test_a_gray_that_lies_mostly_along_edges_is_a_blend():
     assert inks_of(pixels) == {WHITE, BLACK}
 
 
+def test_a_line_s_ink_is_the_far_end_of_its_blends():
+    pixels = stripes([WHITE, (150, 150, 150), BLACK, (120, 120, 120)] * 6, [17, 1, 1, 1] * 6)
+    pixels[20:, 18::20] = 150  # Most of each line is too thin to reach its ink.
+    assert inks_of(pixels) == {WHITE, BLACK}
+
+
+def test_a_wide_margin_does_not_make_a_graphic_of_shading():
+    pixels = stripes([WHITE], 240, 240)
+    pixels[:20, :60] = np.linspace((0, 0, 200), (0, 200, 0), 60)
+    assert len(inks_of(pixels)) >= 6
+
+
 def test_a_clean_fill_is_exact_and_a_noisy_one_is_its_mean():
     pixels = stripes([(240, 240, 240), RED, (208, 38, 48)], [60, 45, 15])
     pixels[:, :60] += noise(120, 60) // 32

@@ -119,9 +119,16 @@ def test_a_sliver_joins_the_neighbor_along_it_rather_than_one_at_its_end():
     assert np.array_equal(result.indices, labels & 2)
 
 
+def test_a_sliver_that_has_grown_wide_enough_stays():
+    labels = np.zeros((380, 380), np.uint8)
+    labels[100:280, 100:105], labels[100:280, 105:108] = 1, 2
+    result = result_of(labels, [[100] * 3, [130] * 3, [180] * 3], outline=True)
+    assert np.array_equal(result.indices, labels > 0)
+
+
 def test_a_part_beyond_a_neck_gets_its_own_number():
     labels = np.zeros((380, 380), np.uint8)  # A pixel is half a millimeter.
-    labels[100:120, 100:120] = labels[100:120, 140:160] = labels[100, 100:160] = 1
+    labels[100:107, 100:107] = labels[100:107, 140:147] = labels[103, 100:147] = 1
     assert [number for number, _ in Sheet(result_of(labels, outline=True)).numbers()].count(2) == 2
 
 

@@ -126,7 +126,7 @@ def test_a_subject_without_a_clear_edge_or_color_stays(name):
 
 def test_a_fade_is_not_bent_toward_a_pale_subject_at_the_border():
     is_subject = (Y > 100) & (abs(X - 80) < 30)
-    found = backdrop_of(AROUND["a steep fade"] + 18 * is_subject[..., None])
+    found = backdrop_of(AROUND["a steep fade"] + 14 * is_subject[..., None])
     assert found[~is_subject].all() and not found[125:, 75:85].any()
 
 

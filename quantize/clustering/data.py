@@ -14,12 +14,12 @@ from quantize.clustering.rows import checked_weights
 from quantize.engine.grid import Grid
 from quantize.engine.merged import Merged
 from quantize.engine.nearest import PRUNE_MAX_DIMENSIONS, nearest
-from quantize.engine.parts import cut, run_parts
 from quantize.engine.points import COPY_GRAIN, Points, block_weights
 from quantize.engine.seeding import uniform
 from quantize.engine.whitening import whitening
 from quantize.errors import QuantizeError
 from quantize.jit import LANES, Blocks, Doubles2, Floats1, Floats2, Ints1, kernel, lanes
+from quantize.jit.threads import cut, run_parts
 
 LARGEST = math.sqrt(np.finfo(np.float32).max)  # Its square still fits in float32.
 # Outside these magnitudes, sums of squares could overflow or vanish, so the data is rescaled.

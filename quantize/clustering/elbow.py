@@ -14,12 +14,13 @@ from quantize.clustering.chart import elbow_svg
 from quantize.clustering.data import Data
 from quantize.clustering.rows import as_rows, whole_number
 from quantize.engine.coreset import coreset
-from quantize.engine.elbow import knee, warm_started
+from quantize.engine.driver import knee, warm_started
 from quantize.engine.lloyd import Clustering, Stop, lloyd
 from quantize.engine.points import Points
 from quantize.jit import Doubles1
 
-ROUNDS = 4  # Of refinement at each k.
+# Each k gets this many rounds of refinement.
+ROUNDS = 4
 # At a bend, the last cluster saved at least this many times what the next one saves.
 MIN_BEND = 1.5
 # Two clusters stand apart when their centers are this many times the sum of their deviations
@@ -27,7 +28,7 @@ MIN_BEND = 1.5
 MIN_SEPARATION = 2.1
 # A bend this sharp counts even if its clusters do not stand apart.
 SHARP_BEND = 4.0
-# Fewer rows than this have no spread to judge by, so they stand apart only when farther off.
+# A cluster of fewer rows than this has no spread to judge by, so only a sharp bend finds it.
 FEW_ROWS = 5
 
 
@@ -71,6 +72,8 @@ def elbow(
 
 def _apart(points: Points, found: Clustering, row_weight: float) -> bool:
     """Whether each pair of clusters stands apart along the line between their centers."""
+    if found.weights.min() < FEW_ROWS * row_weight:
+        return False
     rows, labels = points.rows().astype(np.float64), found.labels
     centers = found.centers.astype(np.float64)
     lines = centers[None] - centers[:, None]
@@ -78,11 +81,7 @@ def _apart(points: Points, found: Clustering, row_weight: float) -> bool:
     for number, center in enumerate(centers):
         own = np.flatnonzero(labels == number)
         along = (rows[own] - center) @ lines[number].T
-        deviations[number] = np.sqrt(
-            np.average(np.square(along), axis=0, weights=points.weights[own])
-        )
-    few = found.weights < FEW_ROWS * row_weight
-    deviations[few] = deviations.T[few]
-    return bool(
-        (np.square(lines).sum(axis=2) >= MIN_SEPARATION * (deviations + deviations.T)).all()
-    )
+        variances = np.average(np.square(along), axis=0, weights=points.weights[own])
+        deviations[number] = np.sqrt(variances)
+    lengths = np.square(lines).sum(axis=2)
+    return bool((lengths >= MIN_SEPARATION * (deviations + deviations.T)).all())

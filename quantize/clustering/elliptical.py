@@ -8,23 +8,21 @@ from there keeps the cut, so other starts are grown from the local shape around 
 from random import Random
 
 import numpy as np
-from numpy.typing import NDArray
 
 from quantize.engine.boundary import Partition
 from quantize.engine.coreset import coreset
-from quantize.engine.lloyd import Stop, means
+from quantize.engine.lloyd import Stop
 from quantize.engine.points import Points
-from quantize.engine.seeding import CANDIDATES
 from quantize.engine.whitening import covariance
-from quantize.jit import Doubles1, Doubles2
+from quantize.jit import Doubles1, Doubles2, Ints1
 
-# Starts that are tried beside the result of plain k-means.
-RESTARTS = 8
-# Enough iterations to tell a good start from a bad one.
+# This many starts are tried beside the result of plain k-means.
+RESTARTS = 12
+# This many iterations are enough to tell a good start from a bad one.
 RESTART_ITERATIONS = 10
 # A start's shape comes from a point's nearest neighbors: this share of an average cluster.
 NEIGHBORHOOD = 0.3
-# Times that a start takes its neighbors anew, each time following the cluster farther.
+# A start takes its neighbors anew this many times, each time following the cluster farther.
 SHAPE_PASSES = 3
 # No axis is thinner than this share of the mean variance; a flat cluster would cost nothing.
 THINNEST = 1e-6
@@ -45,8 +43,8 @@ def fit_ellipses(
         tries = (_iterate(*sample, start, Stop(RESTART_ITERATIONS)) for start in starts)
         ellipses = min(tries, key=lambda found: found[0])[2]
     cost, labels, ellipses, iterations = _iterate(rows, weights, ellipses, stop)
-    found = Partition(means(points, labels, count), labels, iterations)
-    return cost, found, [shape for _, shape in ellipses]
+    centers, shapes = zip(*ellipses, strict=True)
+    return cost, Partition(np.array(centers, np.float32), labels, iterations), list(shapes)
 
 
 def _columns(points: Points) -> tuple[Doubles2, Doubles1]:
@@ -55,7 +53,7 @@ def _columns(points: Points) -> tuple[Doubles2, Doubles1]:
 
 def _iterate(
     rows: Doubles2, weights: Doubles1, ellipses: list[Ellipse], stop: Stop
-) -> tuple[float, NDArray[np.int32], list[Ellipse], int]:
+) -> tuple[float, Ints1, list[Ellipse], int]:
     iterations = 0
     while iterations < stop.iterations:
         iterations += 1
@@ -67,10 +65,8 @@ def _iterate(
         for empty in np.flatnonzero(np.bincount(labels, minlength=len(ellipses)) == 0):
             labels[np.where(labels == np.bincount(labels).argmax(), best, -1).argmax()] = empty
         before, ellipses = ellipses, _ellipses(rows, weights, labels, len(ellipses))
-        shifts = [
-            np.linalg.norm(new[0] - old[0]) for new, old in zip(ellipses, before, strict=True)
-        ]
-        if max(shifts) <= stop.shift:
+        shifts = [new[0] - old[0] for new, old in zip(ellipses, before, strict=True)]
+        if np.linalg.norm(shifts, axis=1).max() <= stop.shift:
             break
     members = (labels == number for number in range(len(ellipses)))
     costs = (
@@ -81,28 +77,23 @@ def _iterate(
 
 
 def _grow(rows: Doubles2, weights: Doubles1, count: int, random: Random) -> list[Ellipse]:
-    """Greedy k-means++, with each candidate shaped like its neighborhood."""
+    """K-means++, with each new cluster shaped like its neighborhood."""
     size = min(max(round(NEIGHBORHOOD * len(rows) / count), 2 * rows.shape[1] + 2), len(rows))
     ellipses: list[Ellipse] = []
     costs = np.full(len(rows), np.inf)
     for _ in range(count):
         running = np.cumsum(costs if ellipses else weights)
-        candidates = []
-        for _ in range(CANDIDATES):
-            point = rows[np.searchsorted(running[:-1], random.random() * running[-1])]
-            ellipse = point, np.eye(len(point))
-            for _ in range(SHAPE_PASSES):
-                near = np.argpartition(_distances(rows, ellipse), size - 1)[:size]
-                ellipse = _ellipse(rows[near], weights[near])
-            candidates.append((np.minimum(costs, weights * _distances(rows, ellipse)), ellipse))
-        costs, ellipse = min(candidates, key=lambda candidate: candidate[0].sum())
+        point = rows[np.searchsorted(running[:-1], random.random() * running[-1])]
+        ellipse = point, np.eye(len(point))
+        for _ in range(SHAPE_PASSES):
+            near = np.argpartition(_distances(rows, ellipse), size - 1)[:size]
+            ellipse = _ellipse(rows[near], weights[near])
+        costs = np.minimum(costs, weights * _distances(rows, ellipse))
         ellipses.append(ellipse)
     return ellipses
 
 
-def _ellipses(
-    rows: Doubles2, weights: Doubles1, labels: NDArray[np.int32], count: int
-) -> list[Ellipse]:
+def _ellipses(rows: Doubles2, weights: Doubles1, labels: Ints1, count: int) -> list[Ellipse]:
     members = (np.flatnonzero(labels == number) for number in range(count))
     return [_ellipse(rows.take(own, axis=0), weights[own]) for own in members]
 
@@ -111,9 +102,8 @@ def _ellipse(rows: Doubles2, weights: Doubles1) -> Ellipse:
     variances, axes = np.linalg.eigh(covariance(rows, weights))
     # Few points say little about a shape, so it is drawn toward a sphere.
     variances += variances.mean() * max(THINNEST, (len(axes) / len(rows)) ** 2 / len(axes)) + 1e-30
-    return weights @ rows / weights.sum(), axes * np.sqrt(
-        np.exp(np.log(variances).mean()) / variances
-    )
+    geometric_mean = np.exp(np.log(variances).mean())
+    return weights @ rows / weights.sum(), axes * np.sqrt(geometric_mean / variances)
 
 
 def _distances(rows: Doubles2, ellipse: Ellipse) -> Doubles1:

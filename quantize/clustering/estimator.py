@@ -26,7 +26,7 @@ try:
     from sklearn.utils import check_array, check_random_state
     from sklearn.utils.validation import check_is_fitted, validate_data
 
-    from quantize.clustering.model import Model
+    from quantize.clustering.fitted import FittedCenters
 except ImportError as error:
     raise ImportError(
         "quantize.KMeans needs scikit-learn 1.6 or later: pip install 'quantize-image[sklearn]'"
@@ -76,7 +76,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self._whitening, self._shapes = found.whitening, found.shapes
         self._n_features_out = self.n_clusters
         # The centers have moved since the last labels, and `labels_` must be what `predict` gives.
-        self.labels_, self.inertia_ = self._model().assign(rows, weights)
+        self.labels_, self.inertia_ = self._fitted().assign(rows, weights)
 
         if not np.bincount(self.labels_, minlength=self.n_clusters).all():
             message = f"fewer than {self.n_clusters} clusters have points; X may repeat its rows"
@@ -87,19 +87,19 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def predict(self, X: ArrayLike) -> Ints1:
         """The number of each row's nearest center."""
-        return self._model().assign(self._rows(X))[0]
+        return self._fitted().assign(self._rows(X))[0]
 
     def transform(self, X: ArrayLike) -> NDArray[np.floating]:
         """The distance from each row to each center, under `metric`."""
-        model, rows = self._model(), self._rows(X)
-        return np.asarray(np.sqrt(model.squared_distances(rows)), rows.dtype)
+        fitted, rows = self._fitted(), self._rows(X)
+        return np.asarray(np.sqrt(fitted.squared_distances(rows)), rows.dtype)
 
     def score(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> float:
         """The negative of the inertia of `X`, so that higher is better."""
-        model, rows = self._model(), self._rows(X)
-        return -model.assign(rows, _weights(sample_weight, len(rows)))[1]
+        fitted, rows = self._fitted(), self._rows(X)
+        return -fitted.assign(rows, _weights(sample_weight, len(rows)))[1]
 
     def fit_predict(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
@@ -116,9 +116,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _model(self) -> Model:
+    def _fitted(self) -> FittedCenters:
         check_is_fitted(self, "cluster_centers_")
-        return Model(np.asarray(self.cluster_centers_), self._whitening, self._shapes)
+        return FittedCenters(np.asarray(self.cluster_centers_), self._whitening, self._shapes)
 
     def _rows(self, X: ArrayLike, reset: bool = False) -> NDArray[Any]:
         try:
@@ -177,7 +177,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             centers = check_array(start, dtype=rows.dtype, input_name="init")
             if centers.shape != shape:
                 raise OptionError(f"init must have the shape {shape}, not {centers.shape}")
-            labels.append(Model(centers, whitening, []).assign(rows)[0])
+            labels.append(FittedCenters(centers, whitening, []).assign(rows)[0])
         return labels
 
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quantize.engine.parts import cut, run_parts
 from quantize.engine.points import COPY_GRAIN
 from quantize.jit import Doubles1, Doubles2, Floats1, Ints1, kernel
+from quantize.jit.threads import cut, run_parts
 
 # The rows looked at to find where the data lies.
 SAMPLE_ROWS = 1024

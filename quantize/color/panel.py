@@ -17,10 +17,7 @@ from quantize.color.srgb import from_srgb, to_srgb
 # Black, white, yellow, red, blue and green on a Spectra 6 panel, as the epdoptimize project gives
 # them. They are in the order of the built-in palette's codes.
 INKS = ("#191e21", "#e8e8e8", "#efde44", "#b21318", "#2157ba", "#125f20")
-# A color goes from its true look to the nearest the inks can do as its chroma, to this power,
-# nears that of a pure color. Lower dulls skin and foliage; higher leaves skies without shading.
-COMPRESSION_POWER = 1.0
-# Entries along each side of the lookup table.
+# The lookup table has this many entries along each side.
 TABLE_SIDE = 33
 
 
@@ -44,7 +41,8 @@ def _table() -> ImageFilter.Color3DLUT:
     inks = from_srgb(np.array([list(bytes.fromhex(ink[1:])) for ink in INKS]) / 255)
     black, white = inks[:2]
     true = black + light * (white - black)
-    share = np.ptp(light, axis=1, keepdims=True) ** COMPRESSION_POWER
+    # The purer a color is, the more it gives up its true look for the nearest that the inks can do.
+    share = np.ptp(light, axis=1, keepdims=True)
     fitted = to_srgb(true + share * (_mixed(light, inks) - true))
     return ImageFilter.Color3DLUT(TABLE_SIDE, fitted.astype(np.float32))
 
@@ -53,9 +51,8 @@ def _mixed(light: NDArray[np.float32], inks: NDArray[np.float32]) -> NDArray[np.
     """Each color as a mix of black, white, a primary and a secondary, with inks in their place."""
     black, white, yellow, red, blue, green = inks
     primaries = np.array([red, green, blue])
-    secondaries = np.array(
-        [(green + blue + white) / 3, (red + blue) / 2, yellow]
-    )  # Their opposites.
+    cyan, magenta = (green + blue + white) / 3, (red + blue) / 2
+    secondaries = np.array([cyan, magenta, yellow])
     low, middle, high = np.sort(light).T[..., None]
     return np.asarray(
         (1 - high) * black

@@ -21,9 +21,9 @@ from quantize.engine.nearest import (
     nearest_labels,
     search_among,
 )
-from quantize.engine.parts import cut, run_parts
 from quantize.engine.points import Points
 from quantize.jit import LANES, Blocks, Doubles2, Floats1, Floats2, Ints1, Longs1, kernel, lanes
+from quantize.jit.threads import cut, run_parts
 
 # A band is made wide enough for this many steps like the last.
 BAND_STEPS = 2.5

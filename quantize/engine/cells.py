@@ -19,17 +19,7 @@ from quantize.engine.nearest import (
     pivot_of,
     survivors_of,
 )
-from quantize.jit import (
-    LANES,
-    Blocks,
-    Floats1,
-    Floats2,
-    Ints1,
-    Lanes,
-    Longs1,
-    inline,
-    lanes,
-)
+from quantize.jit import LANES, Blocks, Floats1, Floats2, Ints1, Lanes, Longs1, inline, lanes
 
 # There is a cube for this many points. Smaller ones have shorter lists, and more lists to make.
 POINTS_PER_CELL = 24

@@ -10,16 +10,16 @@ from random import Random
 import numpy as np
 
 from quantize.engine.nearest import Search, blocks_per_pass, compare, nearest, search_among
-from quantize.engine.parts import cut, run_parts
 from quantize.engine.points import Points, block_weights
 from quantize.engine.seeding import seed, uniform
 from quantize.jit import LANES, Blocks, Floats1, Ints1, kernel, lanes
+from quantize.jit.threads import cut, run_parts
 
 # The sample has this many points, and this many more for each cluster.
 BASE_SIZE, SIZE_PER_CLUSTER = 4096, 40
-# Likewise for the pilot sample.
+# The pilot sample is sized in the same way.
 PILOT_BASE_SIZE, PILOT_SIZE_PER_CLUSTER = 1024, 4
-# Stands in for a pilot's cost of 0, so that every point with any cost is drawn.
+# This stands in for a pilot's cost of 0, so that every point with any cost is drawn.
 LEAST_COST = 1e-30
 
 
@@ -49,11 +49,9 @@ def coreset(points: Points, count: int, random: Random) -> Points:
     drawn = np.concatenate(
         [np.arange(start * LANES, end) for (start, _), end in zip(parts, ends, strict=True)]
     )
-    return (
-        Points.of(points.rows(numbers[drawn]), weights[drawn])
-        if len(drawn) >= 2 * count
-        else points
-    )
+    if len(drawn) < 2 * count:
+        return points
+    return Points.of(points.rows(numbers[drawn]), weights[drawn])
 
 
 def by_weight(points: Points, size: int, random: Random) -> Points:

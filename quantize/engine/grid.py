@@ -11,7 +11,6 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from quantize.engine.parts import MAX_PARTS, cut, run_parts
 from quantize.engine.points import Points
 from quantize.jit import (
     LANES,
@@ -26,10 +25,11 @@ from quantize.jit import (
     kernel,
     lanes,
 )
+from quantize.jit.threads import MAX_PARTS, cut, run_parts
 
 # A code and its differences from others must fit a positive int32.
 CODE_BITS = 31
-# Bounds the table of spread bits, in one or two dimensions.
+# In one or two dimensions, more bits than this would make the table of spread bits too large.
 MAX_BITS_PER_AXIS = 12
 # A key holds a point's code above its number.
 NUMBER_BITS = 32
@@ -193,9 +193,8 @@ def _encode(
 def _count_splits(keys: Longs1, splits: Longs1) -> None:
     """Count neighbors by the bits of their codes' XOR. Dropping fewer keeps them apart."""
     for position in range(1, keys.shape[0]):
-        splits[
-            np.uint64(lanes.bit_length((keys[position] ^ keys[position - 1]) >> NUMBER_BITS))
-        ] += 1
+        differing = (keys[position] ^ keys[position - 1]) >> NUMBER_BITS
+        splits[np.uint64(lanes.bit_length(differing))] += 1
 
 
 @kernel

@@ -3,27 +3,16 @@
 Sums are 64-bit and change only by the points that changed cluster.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from quantize.engine.nearest import blocks_per_pass, blocks_per_thread, searcher
-from quantize.engine.parts import cut, run_parts
 from quantize.engine.points import Points, block_weights, load_block, squared_distances
-from quantize.jit import (
-    LANES,
-    Blocks,
-    Doubles2,
-    Floats1,
-    Floats2,
-    Ints1,
-    Lanes,
-    inline,
-    kernel,
-    lanes,
-)
-from quantize.jit.threads import run_slices
+from quantize.jit import LANES, Blocks, Doubles2, Floats1, Floats2, Ints1, inline, kernel, lanes
+from quantize.jit.threads import cut, run_parts
 
 # The share of its last step that a center repeats while it keeps its direction. Plain Lloyd
 # creeps along shallow valleys, and this crosses them in a fraction of the iterations.
@@ -67,30 +56,22 @@ def lloyd(
     return Clustering(state.means, labels, distances, weights, max(cost - gain, 0.0), iterations)
 
 
-def means(points: Points, labels: Ints1, count: int) -> Floats2:
-    """The centers of `count` labelled clusters, once the empty ones have been given a point."""
-    state = _State(points, np.zeros((count, points.dimensions), np.float32), locked=0, momentum=0.0)
-    state.adopt(labels)
-    state.move(state.fill_empty_clusters)
-    return state.means
-
-
 def total_cost(points: Points, centers: Floats2, labels: Ints1) -> float:
     """The weighted sum of the `residuals`."""
-    arguments = points.values, points.optional_weights, centers, labels
-    parts = cut(len(points.values), blocks_per_pass(1, points.dimensions))
-    return sum(run_parts([_total_cost.bind(*arguments, *part) for part in parts]))
+    return _measure(points, centers, labels, np.empty(0, np.float32))
 
 
 def residuals(points: Points, centers: Floats2, labels: Ints1) -> Floats1:
     """The squared distance from each point to the center that its label names."""
     distances = points.padded(np.float32)
-    run_slices(
-        lambda start, stop: _residuals(points.values, centers, labels, distances, start, stop),
-        len(points.values),
-        blocks_per_thread(centers),
-    )
+    _measure(points, centers, labels, distances)
     return points.trim(distances)
+
+
+def _measure(points: Points, centers: Floats2, labels: Ints1, distances: Floats1) -> float:
+    arguments = points.values, points.optional_weights, centers, labels, distances
+    parts = cut(len(points.values), blocks_per_pass(1, points.dimensions))
+    return sum(run_parts([_residuals.bind(*arguments, *part) for part in parts]))
 
 
 class Centers:
@@ -152,32 +133,26 @@ class _State(Centers):
                 _tally.bind(values, points.padded_weights, points.count, *outputs, *sums, *part)
             )
 
-    def assign(self, search: bool = True) -> float:
+    def assign(self) -> float:
         """Label the points, bring the sums up to date, and return the cost."""
-        if search and len(self.tallies) == 1:  # The usual case, where every microsecond shows.
-            self.searches[0]()
-            return self.tallies[0]()
-        costs = [0.0] * len(self.tallies)
-
-        def run(first: int, last: int) -> None:
-            for part in range(first, last):
-                if search:
-                    self.searches[part]()
-                costs[part] = self.tallies[part]()
-
-        run_slices(run, len(costs))
-        self.sums[:] = self.part_sums.sum(axis=0)
-        return sum(costs)
-
-    def adopt(self, labels: Ints1) -> None:
-        """Take these labels. The sums start again, since old ones keep old rounding errors."""
-        self.points.trim(self.labels)[:] = labels
-        self.part_sums[:], self.summed_labels[:] = 0, -1
-        self.assign(search=False)
+        if len(self.tallies) == 1:  # The usual case, where every microsecond shows.
+            return self._assign_part(0)
+        return self._add_up([partial(self._assign_part, part) for part in range(len(self.tallies))])
 
     def fill_empty_clusters(self) -> None:
         self.refill(self.points, self.labels)
-        self.adopt(self.points.trim(self.labels))
+        # The sums start again, since old ones keep old rounding errors.
+        self.part_sums[:], self.summed_labels[:] = 0, -1
+        self._add_up(self.tallies)
+
+    def _assign_part(self, part: int) -> float:
+        self.searches[part]()
+        return self.tallies[part]()
+
+    def _add_up(self, calls: Sequence[Callable[[], float]]) -> float:
+        cost = sum(run_parts(calls))
+        self.sums[:] = self.part_sums.sum(axis=0)
+        return cost
 
 
 @inline
@@ -277,30 +252,24 @@ def _move(
     return gain
 
 
-@inline
-def _block_residuals(values: Blocks, block: int, centers: Floats2, labels: Ints1) -> Lanes:
-    rows = load_block(labels, block) * values.shape[1]
-    total = lanes.full(0.0)
-    for axis in range(values.shape[1]):
-        difference = lanes.load(values, block, axis) - lanes.gather(rows, centers, 0, axis)
-        total += difference * difference
-    return total
-
-
 @kernel
 def _residuals(
-    values: Blocks, centers: Floats2, labels: Ints1, distances: Floats1, start: int, stop: int
-) -> None:
-    for block in range(start, stop):
-        lanes.store(_block_residuals(values, block, centers, labels), distances, block * LANES)
-
-
-@kernel
-def _total_cost(
-    values: Blocks, weights: Floats1, centers: Floats2, labels: Ints1, start: int, stop: int
+    values: Blocks,
+    weights: Floats1,
+    centers: Floats2,
+    labels: Ints1,
+    distances: Floats1,  # out; if it is empty, their weighted sum is returned instead
+    start: int,
+    stop: int,
 ) -> float:
     cost = 0.0
     for block in range(start, stop):
-        distances = _block_residuals(values, block, centers, labels)
-        cost += lanes.total(distances * block_weights(weights, labels.shape[0], block))
+        rows, total = load_block(labels, block) * values.shape[1], lanes.full(0.0)
+        for axis in range(values.shape[1]):
+            difference = lanes.load(values, block, axis) - lanes.gather(rows, centers, 0, axis)
+            total += difference * difference
+        if distances.shape[0]:
+            lanes.store(total, distances, block * LANES)
+        else:
+            cost += lanes.total(total * block_weights(weights, labels.shape[0], block))
     return cost

@@ -80,9 +80,9 @@ def nearest(points: Points, centers: Floats2) -> tuple[Ints1, Floats1]:
 
 def nearest_labels(points: Points, centers: Floats2) -> Ints1:
     """The labels alone, padded, of points in any order."""
-    labels = points.padded(np.int32)
+    labels, unwanted = points.padded(np.int32), np.empty(0, np.float32)
     run_slices(
-        lambda start, stop: _label(points.values, search_among(centers), labels, start, stop),
+        lambda *part: _assign(points.values, search_among(centers), labels, unwanted, *part),
         len(points.values),
         blocks_per_pass(*centers.shape),
     )
@@ -200,14 +200,8 @@ def _assign(
     for block in range(start, stop):
         label, distance, _ = compare(values, block, search, search.centers.shape[0])
         lanes.store(label, labels, block * LANES)
-        lanes.store(distance, distances, block * LANES)
-
-
-@kernel
-def _label(values: Blocks, search: Search, labels: Ints1, start: int, stop: int) -> None:
-    for block in range(start, stop):
-        label = compare(values, block, search, search.centers.shape[0])[0]
-        lanes.store(label, labels, block * LANES)
+        if distances.shape[0]:
+            lanes.store(distance, distances, block * LANES)
 
 
 @kernel

@@ -86,10 +86,8 @@ class ClusterStats:
     def exchanged(self, moves: int, jitter: Doubles2, locked: int) -> Floats2:
         """The centers after up to `moves` merges and splits. No cluster is in two of them."""
         centers, taken = self._centers.copy(), np.zeros(len(self._centers), np.uint8)
-        merges, splits = (
-            (self.merge_costs * jitter[1]).argsort(),
-            (-self.errors * jitter[0]).argsort(),
-        )
+        merges = (self.merge_costs * jitter[1]).argsort()
+        splits = (-self.errors * jitter[0]).argsort()
         stats = self._weights, self.errors, self._farthest, self.merge_costs, self._partners
         _exchange(self._points.values, *stats, merges, splits, moves, locked, taken, centers)
         centers[:locked] = self._centers[:locked]
@@ -166,9 +164,8 @@ def _exchange(
         share, point = weights[freed] / (weights[freed] + weights[kept]), farthest[halved]
         for axis in range(values.shape[1]):
             centers[kept, axis] += (centers[freed, axis] - centers[kept, axis]) * share
-            reach = (
-                values[point // LANES, axis, point % LANES] - centers[halved, axis]
-            ) * SPLIT_REACH
+            farthest_coordinate = values[point // LANES, axis, point % LANES]
+            reach = (farthest_coordinate - centers[halved, axis]) * SPLIT_REACH
             centers[freed, axis] = centers[halved, axis] + reach
             centers[halved, axis] -= reach
         taken[halved], done = 1, done + 1

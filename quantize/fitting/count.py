@@ -5,7 +5,7 @@ from random import Random
 import numpy as np
 
 from quantize.color.spaces import named_space
-from quantize.engine.elbow import knee, warm_started
+from quantize.engine.driver import knee, warm_started
 from quantize.engine.grid import Grid
 from quantize.fitting.histogram import Histogram
 

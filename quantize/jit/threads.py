@@ -6,14 +6,17 @@ threads call it. Serial kernels that release the GIL have neither fault.
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
+from itertools import pairwise
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
-# Enough slices a thread to even out slow ones, few enough to keep the calls cheap.
+# Each thread gets this many slices, which evens out slow ones and keeps the calls cheap.
 SLICES_PER_THREAD = 8
+# Each part has its own sums, so more parts than this cost memory and time to add up.
+MAX_PARTS = 32
 # How long a task of a pipeline sleeps when the one that it waits for is not running.
 WAIT_SECONDS = 1e-4
 # How often a waiting thread looks up, in seconds. On Windows, Ctrl-C does not end a wait.
@@ -147,6 +150,30 @@ def run_slices(work: Callable[[int, int], object], count: int, grain: int = 1) -
     for _ in range(unfinished):
         if error := outcomes.get():
             raise error
+
+
+def cut(count: int, grain: int) -> list[tuple[int, int]]:
+    """The starts and stops of parts that cover `range(count)`, each of `grain` or more.
+
+    They depend on the size alone, so sums that are added part by part are the same on any threads.
+    """
+    parts = max(1, min(count // max(grain, 1), MAX_PARTS))
+    return list(pairwise(count * number // parts for number in range(parts + 1)))
+
+
+def run_parts(calls: Sequence[Callable[[], T]]) -> list[T]:
+    """What each call returns, in order."""
+    if len(calls) == 1:
+        raise_if_abandoned()
+        return [calls[0]()]
+    returned: dict[int, T] = {}
+
+    def run(first: int, last: int) -> None:
+        for number in range(first, last):
+            returned[number] = calls[number]()
+
+    run_slices(run, len(calls))
+    return [returned[number] for number in range(len(calls))]
 
 
 def run_pipelined(start: Callable[[int], Iterator[None]], count: int) -> None:

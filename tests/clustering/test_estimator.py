@@ -29,7 +29,9 @@ WEIGHTS = np.random.default_rng(1).integers(0, 4, len(ROWS))
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize(
+    "metric", ["euclidean", *(pytest.param(it, marks=pytest.mark.slow) for it in METRICS[1:])]
+)
 def test_scikit_learn_s_checks_pass_but_for_those_that_its_own_fails(metric):
     checks = check_estimator(KMeans(metric=metric), on_fail=None)
     failed = {it["check_name"]: it["exception"] for it in checks if it["status"] == "failed"}
@@ -129,7 +131,10 @@ def test_a_random_state_advances_and_a_seed_repeats():
     assert inertias[2] == inertias[3]
 
 
-@pytest.mark.parametrize("places", [[0, 1.7e9, 1.7e9 + 10, 1.7e9 + 20], [0, 1e-50, 2e-50, 3e-50]])
+@pytest.mark.parametrize(
+    "places",
+    [[0, 1.7e9, 1.7e9 + 10, 1.7e9 + 20], [0, 5e8, 5e8 + 10, 5e8 + 20], [0, 1e-50, 2e-50, 3e-50]],
+)
 def test_new_rows_keep_the_precision_of_float64(places):
     truth = np.arange(4).repeat(50)
     noise = np.random.default_rng(0).normal(size=(2, 200, 1)) * (places[3] - places[2]) / 20

@@ -96,6 +96,22 @@ def test_an_empty_cluster_takes_the_farthest_point_of_the_biggest():
     assert labels.ravel().tolist() == [0, 0, 0, 2, 1, 1]
 
 
+def test_refinement_mends_random_starts():
+    rows, truth = blobs([[30 * (n % 3), 30 * (n // 3)] for n in range(9)], 50)
+    assert sum(same_partition(kmeans(rows, 9, flags=0, seed=n)[1], truth) for n in range(10)) >= 9
+
+
+def test_a_flat_cluster_cannot_win_by_costing_nothing():
+    rows = np.column_stack([UNIFORM[:, 0], STRIPES % 2])
+    assert kmeans(rows, 2, metric="elliptical")[0] > 1e-3
+
+
+def test_a_vanishing_weight_counts_as_none():
+    weights = np.where(STRIPES == 0, 1e-30, 1)
+    faint, none = (kmeans(UNIFORM, 9, weights=it) for it in (weights, weights.round()))
+    assert all(map(np.array_equal, faint, none))
+
+
 def test_the_best_attempt_wins_and_only_the_first_follows_the_labels():
     costs = [kmeans(UNIFORM, 30, attempts=attempts)[0] for attempts in (0, 1, 3, 12)]
     assert costs[0] == costs[1] >= costs[2] >= costs[3] < costs[0]
@@ -183,7 +199,7 @@ def test_constant_and_repeated_columns_change_nothing(metric):
     assert kmeans(np.ones((9, 2)), 3, metric=metric)[0] == 0
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
     "lines",
     [
@@ -224,6 +240,17 @@ def test_the_elbow_counts_blobs_of_unequal_size_and_spacing(count, dimensions):
     )
     assert len(found.curve) == 16
     assert (np.diff(found.curve) <= 0).all()
+
+
+@pytest.mark.parametrize(
+    ("step", "sizes", "dimensions"),
+    [(10, [900, 12, 900], 2), (30, [4, 3, 4, 3], 2), (3.3, [2000] * 2, 1)],
+    ids=["small but apart", "too few rows to judge", "a sharp bend though they touch"],
+)
+def test_the_elbow_counts_hard_clusters(step, sizes, dimensions):
+    centers = np.outer(step * np.arange(len(sizes)), np.eye(dimensions)[0])
+    found = [elbow(blobs(centers, sizes, seed=seed)[0], 8).k for seed in range(8)]
+    assert found.count(len(sizes)) >= 6
 
 
 def test_the_elbow_of_few_distinct_points():

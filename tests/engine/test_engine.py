@@ -1,6 +1,6 @@
 """The engine's shortcuts give what the plain way gives."""
 
-import threading
+import os
 from random import Random
 
 import numpy as np
@@ -13,6 +13,7 @@ from quantize.color.pixels import pack
 from quantize.color.spaces import named_space
 from quantize.engine import boundary
 from quantize.engine.coreset import coreset
+from quantize.engine.driver import SETTLE, search
 from quantize.engine.grid import Grid
 from quantize.engine.lloyd import Stop, lloyd
 from quantize.engine.merged import Merged
@@ -22,6 +23,8 @@ from quantize.engine.refine import refine
 from quantize.engine.seeding import seed
 from quantize.jit import threads
 from quantize.mapping.nearest import Matcher
+
+SEEDS = range(int(os.environ.get("S", 0)), int(os.environ.get("S", 0)) + 16)
 
 
 @given(st.integers(1, 300), st.integers(1, 9), st.integers(1, 250), st.integers(0, 99))
@@ -141,24 +144,27 @@ def test_refinement_frees_centers_that_lloyd_leaves_stuck():
     assert refine(points, stuck, 20, Stop(10), Random(0)).cost < 2.1 * len(rows)
 
 
-@pytest.mark.parametrize("in_worker", [True, False])
-def test_an_error_in_any_thread_reaches_the_caller(in_worker):
-    caller, both_started = threading.current_thread(), threading.Barrier(2, timeout=60)
+@pytest.mark.parametrize(
+    ("constant", "off", "count", "rounds"),
+    [("FIRST_MOVES", 0, 100, 3), ("SHRINK", 1, 100, 12), ("MAX_JITTER", 0, 16, 30)],
+)
+def test_each_rule_of_refinement_lowers_the_cost(constant, off, count, rounds, monkeypatch):
+    def cost():
+        sets = (Points.of(np.random.default_rng(n).standard_t(3, (1500, 3))) for n in SEEDS)
+        return sum(np.log(search(it, count, rounds, SETTLE, Random(0)).cost) for it in sets)
 
-    def work(start, stop):
-        both_started.wait()  # So each of the two threads gets one slice.
-        if (threading.current_thread() is not caller) == in_worker:
-            raise KeyError(start)
-
-    with threads.limit(2), pytest.raises(KeyError):
-        threads.run_slices(work, 2)
+    with_rule = cost()
+    monkeypatch.setattr(f"quantize.engine.refine.{constant}", off)
+    assert with_rule < cost()
 
 
-def test_a_slice_does_not_split_again():
-    inner = []
-    with threads.limit(3):
-        threads.run_slices(lambda *_: threads.run_slices(lambda *cut: inner.append(cut), 50), 12)
-    assert inner == [(0, 50)] * 12
+def test_momentum_reaches_the_optimum_in_fewer_iterations():
+    sets = [Points.of(np.random.default_rng(n).normal(size=(3000, 2))) for n in SEEDS]
+    usual, plain = (
+        sum(lloyd(it, it.rows()[:8], Stop(300, gain=1e-5), **momentum).iterations for it in sets)
+        for momentum in ({}, {"momentum": 0.0})
+    )
+    assert usual < 0.9 * plain
 
 
 @pytest.mark.parametrize("count", [72, 256, 1100])

@@ -24,7 +24,7 @@ BATCH_DISTANCES = 500_000
 
 
 @dataclass(frozen=True)
-class Model:
+class FittedCenters:
     centers: NDArray[Any]
     whitening: Doubles2 | None
     shapes: list[Doubles2]
@@ -54,11 +54,9 @@ class Model:
                 and (not is_wide or gaps(narrow).min() >= MIN_RELATIVE_GAP * magnitude)
             ):
                 labels = points.trim(nearest_labels(points, narrow))
-                if is_wide:
-                    return labels, unit * exact_cost(
-                        white, points.optional_weights, centers, labels
-                    )
-                return labels, unit * total_cost(points, narrow, labels)
+                if not is_wide:
+                    return labels, unit * total_cost(points, narrow, labels)
+                return labels, unit * exact_cost(white, points.optional_weights, centers, labels)
         labels, distances = self._nearest_in_float64(rows)
         return labels, float(distances.sum() if weights is None else distances @ weights)
 

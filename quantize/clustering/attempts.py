@@ -27,7 +27,7 @@ from quantize.jit import Doubles2, Floats2, Ints1
 Metric = Literal["euclidean", "mahalanobis", "elliptical"]
 Seeding = Callable[[Points, int, Random], Floats2]
 
-# Rounds of refinement on the sample: the least, and one more for every two centers up to the most.
+# The sample is refined for the least rounds, and one more for every two centers, up to the most.
 # Few centers allow few moves, so further rounds would mostly repeat them.
 MIN_ROUNDS, MAX_ROUNDS = 3, 10
 # From this many centers, merging a photo's repeated rows saves more time than sorting them takes.

@@ -14,9 +14,9 @@ Colors = NDArray[np.uint8]  # (..., 4): red, green, blue and straight alpha.
 Indices = NDArray[np.uint8] | NDArray[np.uint16]
 
 CLEAR = 0  # Every packed pixel of alpha 0, since readers erase hidden colors.
-# Pixels that kernels get at a time: few enough to stay in the cache, enough to make calls rare.
+# Kernels get this many pixels at a time, which stay in the cache and make calls rare.
 CHUNK = 3072 * LANES
-# Pixels that NumPy and Pillow get at a time, so that their temporary copies stay small.
+# NumPy and Pillow get this many pixels at a time, so that their temporary copies stay small.
 BAND_PIXELS = 1 << 19
 HASH_FACTOR = 0x9E3779B1  # 2**32 over the golden ratio, which spreads near colors far apart.
 

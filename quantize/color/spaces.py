@@ -68,9 +68,9 @@ PERCEPTUAL_BIAS = 0.0055
 LUMINANCE = RGB_TO_XYZ[1]
 # The variance of rounding to 8 bits. No color axis is trusted to be narrower than this.
 ROUNDING_VARIANCE = 1 / 12
-# Halving and a subtraction, on a float's bits, come within 4% of its inverse cube root.
+# This less a third of a float's bits comes within 4% of the float's inverse cube root.
 INVERSE_CUBE_ROOT_BITS = 0x54A21D2A
-# Blocks that go through all the stages of a conversion while they are in the L1 cache.
+# This many blocks go through all the stages of a conversion while they are in the L1 cache.
 CACHED_BLOCKS = 32
 # The rows of a space's table of constants; the two matrices take three each.
 FIRST, SECOND, MIDDLE, SCALARS = 0, 3, 6, 7

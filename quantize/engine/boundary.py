@@ -49,7 +49,7 @@ def converge(points: Points, centers: Floats2, stop: Stop) -> Partition:
 
 
 def converge_from_labels(points: Points, labels: Ints1, count: int, stop: Stop) -> Partition:
-    """The same from the means of `count` labelled clusters, without momentum."""
+    """As `converge`, but from the means of `count` labelled clusters, without momentum."""
     padded = points.padded(np.int32, 0)
     points.trim(padded)[:] = labels
     run = _Run(points, padded, np.zeros((count, points.dimensions), np.float32), momentum=0.0)
@@ -113,8 +113,8 @@ class _Band:
     def __init__(self, points: Points, labels: Ints1, centers: Floats2) -> None:
         self.points, self.labels, self._centers = points, labels, centers
         self._inner: _Band | None = None
-        self._numbers = np.empty(0, np.int32)  # Of the inner band's points, among these.
-        self._copied_labels = np.empty(0, np.int32)  # Theirs when they were copied out.
+        self._numbers = np.empty(0, np.int32)  # Where the inner band's points lie among these.
+        self._copied_labels = np.empty(0, np.int32)  # Their labels when they were copied out.
         self._close = np.empty(len(points.values), np.int64)
         self._width, self._origins = np.zeros(1, np.float32), centers.copy()
         self._parts = cut(len(points.values), blocks_per_pass(*centers.shape))

@@ -27,7 +27,7 @@ ROUNDING_MARGIN = 1.0001
 THREAD_GRAIN = 8_000_000
 # Loading a point and handling its label takes about as long as comparing this many centers.
 PASS_CENTERS = 16
-# Counted that way, a thread pays from this many coordinates, or about 0.1 ms.
+# A pass that includes such work is worth a thread from this many coordinates, or about 0.1 ms.
 PASS_GRAIN = 6_000_000
 # The rows of a search's `box`.
 LOW, HIGH, MIDDLE = 0, 1, 2

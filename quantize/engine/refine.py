@@ -143,7 +143,7 @@ def _exchange(
     merge_costs: Floats1,
     partners: Ints1,
     merges: Longs1,  # The clusters, the cheapest to merge first.
-    splits: Longs1,  # And the worst first.
+    splits: Longs1,  # The clusters, the largest error first.
     moves: int,
     locked: int,
     taken: Bytes1,  # scratch, zero at first

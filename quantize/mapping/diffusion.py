@@ -15,14 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.color.pixels import CLEAR, HASH_FACTOR, Colors, Indices, contrast, empty_indices, pack
-from quantize.color.spaces import (
-    LUMINANCE,
-    OPSIN_BIAS,
-    Conversion,
-    convert,
-    cube_root_slope,
-    mix,
-)
+from quantize.color.spaces import LUMINANCE, OPSIN_BIAS, Conversion, convert, cube_root_slope, mix
 from quantize.color.srgb import to_srgb
 from quantize.engine.cells import NO_CELLS, SCRATCH, Cells, cells_around, nearest_in_cells
 from quantize.engine.nearest import PRUNE_MIN_CENTERS, Search, prepare_search, search_among
@@ -61,24 +54,25 @@ CLOSE_ENOUGH = 0.005
 EDGE_GAPS = 6.0
 # An area is synthetic where a pixel is within this contrast of a neighbor: a step in each channel.
 SYNTHETIC_CONTRAST = 3.0
-# Enough to keep most green off skin with the PICO-8 palette. A fitted one has no such entries.
+# Waste weighs enough to keep most green off skin with the PICO-8 palette.
 WASTE_WEIGHT = 2.0
 
-# Columns repeated past each side, since error that leaves a side is lost and would change its tone.
+# This many columns are repeated past each side, where lost error would otherwise change the tone.
 MARGIN = 8
 
+# Each row of a band runs this many pixels behind the one above.
 SKEW = 2
 # No error travels more rows than this.
 REACH = 2
-# Past steps whose errors are kept: a power of two over the longest delay, REACH * SKEW.
+# The errors of this many steps are kept: a power of two over the longest delay, REACH * SKEW.
 HISTORY = 8
-# Past steps whose pixels are kept, to compare each with its neighbors.
+# The pixels of this many steps are kept, to compare each with its neighbors.
 PAST = SKEW + 1
-# Steps converted at a time, and between reports to the band below.
+# This many steps are converted at a time, and then reported to the band below.
 RUN = 32
-# Looks at the band above before the kernel returns, so that a waiting thread can yield its core.
-PATIENCE = 20_000
-# The last component of an error, after the three of light.
+# The kernel polls the band above this often and then returns, so that its thread can sleep.
+MAX_POLLS = 20_000
+# Alpha is the last component of an error, after the three of light.
 ALPHA = 3
 # The bits of a slot in the hash table of entries.
 HASH_BITS = 13
@@ -211,10 +205,10 @@ def _advance(diffuser: Diffuser, band: Band, scratch: Scratch) -> int:
     steps, packed = width + 2 * MARGIN + SKEW * LANES, scratch.packed
     prepare_search(scratch.search)
     for first in range(band.progress[1] - (0 if band.progress[1] else REACH * SKEW), steps, RUN):
-        needed, looks = min(first + RUN + SKEW * LANES + REACH * SKEW, steps), 0
+        needed, polls = min(first + RUN + SKEW * LANES + REACH * SKEW, steps), 0
         while lanes.observe(band.progress, 0) < needed:
-            looks += 1
-            if looks == PATIENCE:
+            polls += 1
+            if polls == MAX_POLLS:
                 return 0
 
         for step in range(PAST):
@@ -264,16 +258,6 @@ def _received(diffuser: Diffuser, errors: Floats3, now: int, part: int) -> Lanes
 
 
 @inline
-def _move(light: Lanes, error: Lanes) -> Lanes:
-    """How far an error takes the cube root of a channel.
-
-    It stops at zero. In a shadow the slope is so steep that one colored dot would otherwise call
-    for its opposite, and that for another.
-    """
-    return max(error, -3.0 * (light + OPSIN_BIAS)) * cube_root_slope(light)
-
-
-@inline
 def _is_entry(hashed_entries: Ints2, pixels: Lanes) -> Mask:
     slots = (pixels * HASH_FACTOR) >> (32 - HASH_BITS)
     found = lanes.gather(slots, hashed_entries, 0) == pixels
@@ -310,24 +294,21 @@ def _step(diffuser: Diffuser, scratch: Scratch, step: int, now: int) -> None:
     # The error that the pixel takes, in the three channels of light and in alpha.
     error_a, error_b = _received(diffuser, errors, now, 0), _received(diffuser, errors, now, 1)
     error_c, error_alpha = _received(diffuser, errors, now, 2), lanes.full(0.0)
-    share = diffuser.edge_contrast / (
-        diffuser.edge_contrast + max(contrast(pixels, left), contrast(pixels, up))
-    )
+    to_left, to_up = contrast(pixels, left), contrast(pixels, up)
+    share = diffuser.edge_contrast / (diffuser.edge_contrast + max(to_left, to_up))
     gray = mix(constants, TO_LUMINANCE, error_a, error_b, error_c) * (share * (1 - CHROMA_CARRY))
     if has_alpha:
         error_alpha = lanes.where(opaque, 0.0, _received(diffuser, errors, now, ALPHA) * share)
         gray = lanes.where(opaque, gray, 0.0)  # Few translucent entries could work it off.
     share *= CHROMA_CARRY
-    error_a, error_b, error_c = (
-        error_a * share + gray,
-        error_b * share + gray,
-        error_c * share + gray,
-    )
+    error_a, error_b = error_a * share + gray, error_b * share + gray
+    error_c = error_c * share + gray
 
     # A pixel whose own color is an entry keeps it.
     is_exact = _is_entry(diffuser.hashed_entries, pixels)
     hue = hue_of(points, step, diffuser.entries)
-    move_a, move_b, move_c = _move(a, error_a), _move(b, error_b), _move(c, error_c)
+    slope_a, slope_b, slope_c = cube_root_slope(a), cube_root_slope(b), cube_root_slope(c)
+    move_a, move_b, move_c = error_a * slope_a, error_b * slope_b, error_c * slope_c
     for axis in range(points.shape[1]):
         point = lanes.load(points, step, axis)
         move = mix(constants, axis, move_a, move_b, move_c) if axis < ALPHA else lanes.full(0.0)
@@ -350,9 +331,9 @@ def _step(diffuser: Diffuser, scratch: Scratch, step: int, now: int) -> None:
         own_alpha = reachable - coverage
         own_a, own_b, own_c = own_a * coverage, own_b * coverage, own_c * coverage
 
-    miss = max(lanes.absolute(_move(a, own_a)), lanes.absolute(_move(c, own_c)))
-    miss = max(miss, max(lanes.absolute(_move(b, own_b)), lanes.absolute(own_alpha)))
-    is_synthetic = min(contrast(pixels, left), contrast(pixels, up)) <= SYNTHETIC_CONTRAST
+    miss = max(lanes.absolute(own_a * slope_a), lanes.absolute(own_c * slope_c))
+    miss = max(miss, max(lanes.absolute(own_b * slope_b), lanes.absolute(own_alpha)))
+    is_synthetic = min(to_left, to_up) <= SYNTHETIC_CONTRAST
     ends = (is_synthetic & (miss < CLOSE_ENOUGH)) | (pixels == CLEAR)
     passed = (error_a + own_a, error_b + own_b, error_c + own_c, error_alpha + own_alpha)
     for part in range(points.shape[1]):

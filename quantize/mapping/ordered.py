@@ -48,9 +48,9 @@ COMPARISONS = 64
 # The weight of a mix's contrast beside its error. It keeps out far-off entries that would make up
 # less than about this share of the mix, and show as stray dots.
 CONTRAST_WEIGHT = 0.05
-# Enough to keep green off skin with the PICO-8 palette. A fitted one has no such entries.
+# Waste weighs enough to keep green off skin with the PICO-8 palette.
 WASTE_WEIGHT = 5.0
-# From this many entries, only those around each pixel are tried. With fewer, that gains little.
+# From this many entries, only those around each pixel are tried. That costs some accuracy.
 MANY_ENTRIES = 257
 TILE = 64  # The side of a threshold pattern.
 BAYER_DOUBLINGS = 4  # 16×16: a threshold for every 8-bit level.
@@ -65,7 +65,7 @@ class Offer(NamedTuple):
 
     entries: Entries
     linear_palette: Floats2
-    neighbors: Ints2  # Of each entry, if there are many.
+    neighbors: Ints2  # For each entry, if there are many.
 
 
 class Mix(NamedTuple):
@@ -74,7 +74,7 @@ class Mix(NamedTuple):
     state: Blocks
     offered: Ints2  # The entries that each pixel may take.
     lights: Blocks  # Their colors in linear light.
-    contrasts: Floats2  # And their contrasts with the pixel.
+    contrasts: Floats2  # Their contrasts with the pixel.
     entries: Ints2  # The ingredients: their places in `offered`, and in the end those entries.
     shares: Floats2
     thresholds: Floats1
@@ -98,23 +98,20 @@ def _dither(pixels: Colors, fitted: FittedPalette, strength: float, pattern: Flo
     space = for_dithering(space, palette)
     entries = entries_of(replace(fitted, colors=palette[order]), space, WASTE_WEIGHT)
     linear_palette, is_many = light.rows(palette[order]), len(palette) >= MANY_ENTRIES
-    matcher, offers = (
-        Matcher(palette[order], space, len(packed)),
-        LANES if is_many else len(palette),
-    )
+    offers = LANES if is_many else len(palette)
+    matcher = Matcher(palette[order], space, len(packed)) if is_many else None
     neighbors = np.empty((len(palette) * is_many, LANES), np.int32)
     if is_many:
         _find_neighbors(to_blocks(entries.points), entries.points, neighbors)
-    count = min(
-        max(COMPARISONS // len(palette), MIN_INGREDIENTS), MAX_INGREDIENTS, 2 * len(palette)
-    )
+    most = min(MAX_INGREDIENTS, 2 * len(palette))
+    count = min(max(COMPARISONS // len(palette), MIN_INGREDIENTS), most)
     offer = Offer(entries, linear_palette, neighbors)
 
     def work(chunk: slice) -> None:
         source = packed[chunk]
         points = space.points(source)
         labels = points.padded(np.int32, 0)
-        if is_many:
+        if matcher:
             points.trim(labels)[:] = matcher.match(source)
         mix = Mix(
             np.empty((2, light.dimensions, LANES), np.float32),
@@ -162,7 +159,7 @@ def _blue_noise() -> Floats2:
 def _choose(
     packed: Ints1,
     points: Blocks,  # The same pixels in the working space.
-    light: Blocks,  # And in linear light.
+    light: Blocks,  # The same pixels in linear light.
     offer: Offer,
     strength: float,
     pattern: Floats2,
@@ -242,17 +239,15 @@ def _fetch(
         own = lanes.gather(entry * dimensions, offer.linear_palette, 0, axis)
         lanes.store(own, mix.lights, place, axis)
         point = lanes.gather(entry * dimensions, offer.entries.points, 0, axis)
-        total += (lanes.load(points, block, axis) - point) * (
-            lanes.load(points, block, axis) - point
-        )
+        difference = lanes.load(points, block, axis) - point
+        total += difference * difference
     return lanes.where(opaque & (lanes.gather(entry, offer.entries.solid) == 0), np.inf, total)
 
 
 @inline
 def _light_at(mix: Mix, places: Lanes, axis: int) -> Lanes:
-    return lanes.gather(
-        places * (mix.lights.shape[1] * LANES) + lanes.numbers(), mix.lights, 0, axis
-    )
+    offsets = places * (mix.lights.shape[1] * LANES) + lanes.numbers()
+    return lanes.gather(offsets, mix.lights, 0, axis)
 
 
 @inline

@@ -10,6 +10,7 @@ from scenes import badge, linear, noise, over, photo
 
 from quantize import QuantizeError, quantize
 from quantize.color import score as module
+from quantize.color.score.blur import blur
 
 OPSIN = np.array([[0.3, 0.622, 0.078], [0.23, 0.692, 0.078], [0.2434227, 0.2047674, 0.5518099]])
 TAPS = (0.009414367, 0.036011115, 0.109335373, 0.212928592, 0.264621105)
@@ -106,7 +107,7 @@ def test_a_released_source_leaves_its_figures_unless_told_not_to():
 
 
 @pytest.mark.skipif(not shutil.which("ssimulacra2"), reason="needs the reference program")
-@pytest.mark.parametrize("k", [16, 256])
+@pytest.mark.parametrize("k", [pytest.param(16, marks=pytest.mark.slow), 256])
 def test_the_reference_program_agrees(k, tmp_path):
     for pixels in (photo(), badge()):
         result, files = quantize(pixels, k), [tmp_path / "a.png", tmp_path / "b.png"]
@@ -114,3 +115,16 @@ def test_the_reference_program_agrees(k, tmp_path):
         result.save(files[1])
         reference = float(subprocess.check_output(["ssimulacra2", *files]))
         assert result.score == pytest.approx(reference, abs=0.5)
+
+
+@pytest.mark.skipif(not shutil.which("ssimulacra2"), reason="needs the reference program")
+def test_rounding_as_the_reference_does_agrees_better_on_a_bright_page(tmp_path, monkeypatch):
+    pixels, files = np.full((400, 700, 3), 240, np.uint8), [tmp_path / "a.png", tmp_path / "b.png"]
+    pixels[20:84, 20:84] = photo()[100:164, 200:264]
+    result = quantize(pixels, 200)
+    Image.fromarray(pixels).save(files[0])
+    result.save(files[1])
+    reference = float(subprocess.check_output(["ssimulacra2", *files]))
+    miss = abs(result.score - reference)
+    monkeypatch.setattr(module, "blur", lambda a, b, _, *rest: blur(a, b, False, *rest))
+    assert miss < abs(quantize(pixels, 200).score - reference)

@@ -1,6 +1,5 @@
 """The engine's shortcuts give what the plain way gives."""
 
-import os
 from random import Random
 
 import numpy as np
@@ -24,7 +23,7 @@ from quantize.engine.seeding import seed
 from quantize.jit import threads
 from quantize.mapping.nearest import Matcher
 
-SEEDS = range(int(os.environ.get("S", 0)), int(os.environ.get("S", 0)) + 16)
+SEEDS = range(16)
 
 
 @given(st.integers(1, 300), st.integers(1, 9), st.integers(1, 250), st.integers(0, 99))

@@ -5,7 +5,7 @@ from io import BytesIO
 import numpy as np
 import pytest
 from PIL import Image
-from scenes import linear, photo, ramp
+from scenes import linear, noise, photo, ramp
 
 from quantize import Palette, quantize
 from quantize.color.panel import INKS
@@ -64,12 +64,9 @@ def test_strength_scales_the_dithering_down_to_none(method):
 
 
 def test_a_palette_fitted_for_dithering_is_truer_from_a_distance():
-    def distant_error(result):
-        difference = linear(result.to_array()) - linear(photo())
-        return np.square(difference.reshape(64, 8, 64, 8, 3).mean(axis=(1, 3))).mean()
-
+    fitted = quantize(photo(), 8, dither="diffusion")
     plain = quantize(photo(), palette=quantize(photo(), 8).palette, dither="diffusion")
-    assert distant_error(quantize(photo(), 8, dither="diffusion")) < 0.7 * distant_error(plain)
+    assert distant_error(fitted, photo()) < 0.7 * distant_error(plain, photo())
 
 
 @pytest.mark.parametrize("method", ["none", *METHODS])
@@ -167,6 +164,50 @@ def test_diffusion_leaves_a_soft_shadow_smooth():
     assert diffused.score > quantize(pixels, 256).score - 1
 
 
+def test_error_ends_near_an_entry_in_a_flat_area_but_not_in_texture():
+    def shown(pixels):
+        palette = "#646464 #666666 #787878 #7a7a7a"
+        return quantize(pixels.astype(np.uint8), palette=palette, dither="diffusion").indices
+
+    assert len(np.unique(shown(np.full((64, 64), 101))[1:])) == 1
+    assert len(np.unique(shown(101 + np.indices((64, 64)).sum(axis=0) % 2 * 20))) == 4
+
+
+def test_a_pixel_whose_color_is_an_entry_keeps_it():
+    pixels = np.where(noise(64, 64)[..., 0] < 64, 128, 95).astype(np.uint8)
+    shown = quantize(pixels, palette="#000 #808080 #888 #fff", dither="diffusion").indices
+    assert (shown[pixels == 128] == 1).all()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_one_color_can_be_dithered(method):
+    assert shares_of((9, 99, 199), "red", method)[0] == 1
+
+
+def distant_error(result, source):
+    difference = linear(result.to_array()) - linear(source)
+    return np.square(difference.reshape(len(source) // 8, 8, -1, 8, 3).mean(axis=(1, 3))).mean()
+
+
+def test_hard_edges_get_less_noise(monkeypatch):
+    usual = quantize(noise(64, 64), palette="web", dither="diffusion").mse
+    monkeypatch.setattr("quantize.mapping.diffusion.EDGE_GAPS", 1e5)
+    assert usual < 0.9 * quantize(noise(64, 64), palette="web", dither="diffusion").mse
+
+
+def test_chroma_weighs_less_than_lightness(monkeypatch):
+    usual = quantize(photo()[::3, ::3], palette="pico8", dither="diffusion").score
+    monkeypatch.setattr("quantize.mapping.contrast.FINE_CHROMA", 1.0)
+    assert usual > quantize(photo()[::3, ::3], palette="pico8", dither="diffusion").score
+
+
+def test_few_inks_get_longer_mixes_which_are_truer(monkeypatch):
+    source = photo()[::4, ::4]
+    usual = distant_error(quantize(source, palette=PRIMARIES, dither="ordered"), source)
+    monkeypatch.setattr("quantize.mapping.ordered.MAX_INGREDIENTS", 4)
+    assert usual < distant_error(quantize(source, palette=PRIMARIES, dither="ordered"), source)
+
+
 def test_floyd_steinberg_is_diffusion_and_atkinson_has_cleaner_ends():
     def made(method):
         return quantize(ramp(), palette="bw", dither=method).indices
@@ -178,13 +219,14 @@ def test_floyd_steinberg_is_diffusion_and_atkinson_has_cleaner_ends():
 
 
 def test_nearby_entries_mix_as_well_as_all_of_a_large_palette(monkeypatch):
-    pixels = np.dstack([photo(), np.broadcast_to(np.arange(512).clip(0, 255), (512, 512))])
+    source = photo()[:192]
+    pixels = np.dstack([source, np.broadcast_to(np.arange(512).clip(0, 255), (192, 512))])
 
     def tone_error():
         shown = quantize(pixels.astype(np.uint8), 600, dither="ordered").to_array()[:, 256:]
         assert (shown[..., 3] == 255).all()
-        errors = linear(shown[..., :3]) - linear(photo()[:, 256:])
-        return np.abs(errors.reshape(32, 16, 16, 16, 3).mean(axis=(1, 3))).mean()
+        errors = linear(shown[..., :3]) - linear(source[:, 256:])
+        return np.abs(errors.reshape(12, 16, 16, 16, 3).mean(axis=(1, 3))).mean()
 
     nearby = tone_error()
     monkeypatch.setattr("quantize.mapping.ordered.MANY_ENTRIES", 601)

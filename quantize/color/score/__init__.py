@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quantize.color.blur import RADIUS, blur
 from quantize.color.frames import release
 from quantize.color.pixels import Colors, Indices, pack
+from quantize.color.score.blur import RADIUS, blur
 from quantize.color.spaces import OPSIN_BIAS, OPSIN_TO_YXB, RGB_TO_OPSIN, cube_root, mix
 from quantize.color.srgb import light_of
 from quantize.jit import LANES, Doubles1, Floats2, Floats3, Ints1, Ints2, kernel, lanes

@@ -95,8 +95,10 @@ def test_a_disc_is_a_few_curves_along_its_circle(radius, center_x, center_y):
     assert distances == pytest.approx([radius] * len(ring), abs=0.5)
 
 
-@given(st.integers(6, 24), st.integers(24, 60), st.integers(24, 60))
+@given(st.integers(5, 24), st.integers(24, 60), st.integers(24, 60))
 @example(6, 24, 40)
+@example(9, 45, 52)
+@example(9, 24, 60)
 @settings(max_examples=10)
 def test_a_rounded_rectangle_has_straight_sides_and_round_corners(radius, half_width, half_height):
     x, y = centers(176)

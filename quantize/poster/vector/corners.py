@@ -24,7 +24,7 @@ CROOKEDNESS = 0.7
 MIN_SHARPNESS = 17
 # The length is the shorter arm's, plus this share of what the other has more, up to twice as much.
 # A circle's arms are equal, while the blunt end of a letter's stroke has a short and a long one.
-LONG_ARM_SHARE = 0.3
+LONG_ARM_SHARE = 0.2
 # An arm is at most this many tolerances long. Longer ones tell little more.
 MAX_ARM = 100
 # A vertex is at most this many pixels from where upright arms meet, or it is a rounded corner.

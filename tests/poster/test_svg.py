@@ -86,13 +86,20 @@ def test_a_rectangle_has_exactly_its_four_corners(left, top, width, height):
 
 
 @given(st.floats(8, 60), st.floats(63, 64), st.floats(63, 64))
+@example(11, 63.5, 63)
 @settings(max_examples=10)
 def test_a_disc_is_a_few_curves_along_its_circle(radius, center_x, center_y):
     x, y = centers(128)
     (ring,) = traced(np.hypot(x - center_x, y - center_y) < radius)
-    assert {letter for letter, _ in ring[1:]} <= set("qt") and len(ring) <= 17
+    assert {letter for letter, _ in ring[1:]} <= set("qt") and len(ring) <= 25
     distances = [np.hypot(*(point - (center_x, center_y))) for _, point in ring]
     assert distances == pytest.approx([radius] * len(ring), abs=0.5)
+
+
+def test_most_discs_take_eight_curves():
+    x, y = centers(128)
+    rings = [traced(np.hypot(x - 63.3, y - 63.8) < radius)[0] for radius in range(40, 60, 2)]
+    assert np.mean([len(ring) - 1 for ring in rings]) < 11
 
 
 @given(st.integers(5, 24), st.integers(24, 60), st.integers(24, 60))

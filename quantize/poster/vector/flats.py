@@ -7,25 +7,30 @@ there, the side becomes a line, and the curve leaves it along that line.
 import numpy as np
 from numpy.typing import NDArray
 
-from quantize.jit import Bytes1, inline, kernel
+from quantize.jit import Bytes1, Doubles1, inline, kernel
 from quantize.poster.vector.borders import Borders
 
-# A flat is a run of cracks that is this many times as long as the next run, rounded up. The top of
-# a circle is at most 4.8 times as long.
+# A flat is a run of cracks that is at least this many tolerances long, unlike a small disc's top.
+MIN_FLAT = 16
+# It is this many times as long as the next run, rounded up, which a circle's top very seldom is.
 MIN_RATIO = 5
 # `_overhang` gives one of these where no curve begins.
 AT_CORNER, NOT_FLAT = 0, -1
 
 
-def find_tangents(borders: Borders, is_corner: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def find_tangents(
+    borders: Borders, tolerances: Doubles1, is_corner: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
     """Whether each crack starts at a point where a flat and a curve meet."""
     is_tangent = np.zeros(len(is_corner), bool)
-    _mark_tangents(borders, is_corner.view(np.uint8), is_tangent.view(np.uint8))
+    _mark_tangents(borders, tolerances, is_corner.view(np.uint8), is_tangent.view(np.uint8))
     return is_tangent
 
 
 @kernel
-def _mark_tangents(borders: Borders, is_corner: Bytes1, is_tangent: Bytes1) -> None:
+def _mark_tangents(
+    borders: Borders, tolerances: Doubles1, is_corner: Bytes1, is_tangent: Bytes1
+) -> None:
     for border in range(len(borders.sides)):
         first, stop = borders.starts[border], borders.starts[border + 1]
         count, is_loop = stop - first, borders.is_loop[border] > 0
@@ -35,11 +40,12 @@ def _mark_tangents(borders: Borders, is_corner: Bytes1, is_tangent: Bytes1) -> N
             if end < count and headings[end] == headings[start]:
                 continue
             length = end - start
-            before = _overhang(headings, corners, is_loop, start, -1, length)
-            after = _overhang(headings, corners, is_loop, end - 1, 1, length)
-            if min(before, after) != NOT_FLAT and before + after < length:
-                is_tangent[first + start + before] = before != AT_CORNER
-                is_tangent[first + end - max(after, 1)] = after != AT_CORNER
+            if length >= MIN_FLAT * tolerances[first + start + length // 2]:
+                before = _overhang(headings, corners, is_loop, start, -1, length)
+                after = _overhang(headings, corners, is_loop, end - 1, 1, length)
+                if min(before, after) != NOT_FLAT and before + after < length:
+                    is_tangent[first + start + before] = before != AT_CORNER
+                    is_tangent[first + end - max(after, 1)] = after != AT_CORNER
             start = end
 
 

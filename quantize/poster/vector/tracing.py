@@ -61,7 +61,7 @@ def trace(indices: Indices, colors: int) -> Tracing:
     tolerances = _tolerances(labels, borders, scale)
 
     is_corner = find_corners(borders, samples, tolerances)
-    pieces = cut_borders(borders, is_corner, find_tangents(borders, is_corner))
+    pieces = cut_borders(borders, is_corner, find_tangents(borders, tolerances, is_corner))
     samples, tolerances = samples[pieces.cracks], tolerances[pieces.cracks]
     units = COARSE_UNITS if len(borders.sides) > MANY_BORDERS else FINE_UNITS
     nodes = np.rint(place_nodes(borders, pieces, samples, tolerances) * units) / units

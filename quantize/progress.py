@@ -1,4 +1,4 @@
-"""How far the work on one long input has come, for whoever cares to listen.
+"""How far the work on one long input has come, for a progress bar.
 
 The listener belongs to the calling context, so concurrent calls do not hear each other.
 """
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-#: Takes the name of a stage, the frames that it has done, and their total if that is known.
+# A listener takes the name of a stage, the frames that are done, and their total if that is known.
 Listener = Callable[[str, int, int | None], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
@@ -22,7 +22,7 @@ def report(stage: str, done: int, total: int | None) -> None:
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
-    """Pass every report made inside the block to ``listener``."""
+    """Pass every report made inside the block to `listener`."""
     token = _listener.set(listener)
     try:
         yield

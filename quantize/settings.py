@@ -28,7 +28,7 @@ from quantize.write.writing import (
 
 @dataclass(frozen=True)
 class Settings:
-    """They hold no file names and no text to parse, so a batch resolves its options only once."""
+    """Files are already loaded and text is parsed, so a batch resolves its options only once."""
 
     read: ReadSettings = field(default_factory=ReadSettings)
     fit: FitSettings = field(default_factory=FitSettings)
@@ -41,8 +41,8 @@ class Settings:
     quality: float | None = None
     max_error: float | None = None
     max_bytes: int | None = None
-    may_mix: bool = True  # As in `Job`.
-    has_given_cap: bool = False  # As in `Job`.
+    may_mix: bool = True  # Whether a search may mix colors in a pattern of its own.
+    has_given_cap: bool = False  # Whether the user gave k.
     for_panel: bool = False  # Whether the palette is what e-paper shows, and the inks its codes.
     jobs: int | None = None
 

@@ -72,7 +72,7 @@ class Outcome:
 
     def to_dict(self) -> dict[str, Any]:
         """The known fields as plain values, ready for JSON."""
-        names = [it.name for it in fields(self) if it.repr]
+        names = [it.name for it in fields(self) if it.name not in ("data", "previews")]
         names.insert(names.index("palette"), "k")
         values = {name: getattr(self, name) for name in names}
         return {name: _plain(value) for name, value in values.items() if value is not None}

@@ -9,12 +9,7 @@ from quantize.batch.executors.schedule import Progress, run_tasks
 from quantize.batch.executors.workers import Placement, Workers
 from quantize.batch.extract import palette_of, palette_settings, survey
 from quantize.batch.outcome import Outcome
-from quantize.batch.planning.inputs import (
-    Plan,
-    Task,
-    as_paths,
-    tasks_of,
-)
+from quantize.batch.planning.inputs import Plan, Task, as_paths, tasks_of
 from quantize.batch.planning.plan import plan_palette
 from quantize.fitting.extraction.merging import MergedHistogram
 from quantize.jit.threads import interruptible

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -30,7 +31,7 @@ class Encoded(NamedTuple):
     layers: dict[str, bytes]  # By name.
 
 
-# Gives a task's result, and its file unless that is the result's own.
+# Gives a task's result, and the bytes to write if they are not those of `Result.encode`.
 Produce = Callable[[Task, Settings], tuple[Result, bytes | None]]
 
 
@@ -62,15 +63,19 @@ def encode(
         extras[task.outline_file] = result.outline()
     layers = dict(result.layers()) if task.layers_folder else {}
 
-    names = ("width", "height", "frames", "palette", *("mse", "delta_e", "score") * measure)
     outcome = Outcome(
         task.path,
         task.output,
-        **{name: getattr(result, name) for name in names},
-        shares=result.shares.tolist() if measure else None,
+        width=result.width,
+        height=result.height,
+        frames=result.frames,
+        palette=result.palette,
         bytes_in=task.size,
         bytes_out=len(image),
-        seconds=time.perf_counter() - start,
         previews=previews,
     )
+    if measure:
+        figures = {name: getattr(result, name) for name in ("mse", "delta_e", "score")}
+        outcome = replace(outcome, shares=result.shares.tolist(), **figures)
+    outcome = replace(outcome, seconds=time.perf_counter() - start)
     return Encoded(outcome, image, extras, layers)

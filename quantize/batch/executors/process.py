@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 from PIL import Image, _imaging
 
-# This size exceeds the temporary arrays of any chunk of pixels.
+# The allocator is to keep freed blocks up to this size, which exceeds the arrays of any chunk.
 RETAINED_BYTES = 12 << 20
 
 

@@ -25,7 +25,7 @@ PIXELS_PER_THREAD = 25_000_000
 MIN_PIXELS_IN_FLIGHT = 100_000_000
 # Small files are submitted in groups of up to this many pixels, to spread the cost of a call.
 GROUP_PIXELS = 250_000
-# The fewest groups for each thread, so that the last group keeps the other threads idle briefly.
+# The fewest groups for each thread, so that the other threads do not wait long for the last one.
 GROUPS_PER_THREAD = 8
 # Groups submitted for each thread: one runs and one waits, so that none idles during a write.
 QUEUE_DEPTH = 2

@@ -1,4 +1,4 @@
-"""Tell a file that has the colors that the options ask for. It keeps its pixels.
+"""Recognize a file that already has the colors that were asked for. Such a file keeps its pixels.
 
 Games swap palettes, and a second lossy pass only harms. Every result is such a file, which is why a
 second run loses nothing more.
@@ -36,12 +36,12 @@ def is_reduced(data: bytes, shown: Shown, is_indexed: bool, settings: Settings) 
 
 
 def needs_signature(shown: Shown, settings: Settings) -> bool:
-    """Whether only a mark tells a result. Any GIF is indexed, yet a budget shrinks most clips."""
+    """Whether results must be marked. Every GIF is indexed, so that does not show it is small."""
     return settings.has_budget and settings.format == "gif" and len(shown.frames) > 1
 
 
 def _allowed_colors(settings: Settings) -> set[Color] | None:
-    """Those that a result may have, if they are given."""
+    """The only colors that a result may have, or None if they are fitted."""
     given = settings.recoloring.inks or settings.palette
     if given is None:
         return None

@@ -17,7 +17,7 @@ from quantize.poster.vector.markup import is_own_svg
 from quantize.read.reading import read_picture
 from quantize.settings import Settings
 
-# A larger file is no swatch PNG, and is not decoded. One of 4096 random colors takes under half.
+# A larger file is not decoded, since even a swatch PNG of 4096 random colors is under half of this.
 MAX_SWATCH_BYTES = 200_000
 
 _PNG_COLOR_TYPE_OFFSET = 25

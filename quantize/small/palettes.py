@@ -14,7 +14,7 @@ from quantize.engine.nearest import nearest
 from quantize.fitting.fit import fit
 from quantize.fitting.flat import flat_colors, is_graphic
 from quantize.fitting.histogram import histogram_of
-from quantize.jit import Ints1
+from quantize.jit import Floats2, Ints1
 from quantize.job import Job
 from quantize.mapping.mapped import FittedPalette, Mapped
 from quantize.search.patches import PATCH
@@ -38,10 +38,15 @@ class ScenePalette(NamedTuple):
 
 
 class Palettes:
-    def __init__(self, job: Job, frames: slice | None = None) -> None:
+    def __init__(
+        self, job: Job, frames: slice | None = None, weights: Floats2 | None = None
+    ) -> None:
+        """`weights` say how much each pixel of a frame counts, beside the user's mask."""
         self._job, self._frames = job, frames or slice(0, len(job.picture.pixels))
-        self._pixels = job.picture.pixels[self._frames]
-        self.histogram = histogram_of(self._pixels, job.picture.has_alpha, job.fit, job.mask)
+        self._pixels, mask = job.picture.pixels[self._frames], job.mask
+        if weights is not None:
+            mask = weights if mask is None else mask * weights
+        self.histogram = histogram_of(self._pixels, job.picture.has_alpha, job.fit, mask)
         self.is_graphic = is_graphic(self.histogram)
         self.flat = flat_colors(self.histogram, job.fit.count)
         # A graphic has few colors that must be mixed, so its entries need not enclose them.

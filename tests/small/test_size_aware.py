@@ -119,3 +119,11 @@ def test_patch_errors_are_the_means_over_squares(pixels):
     remaining, total = patch_errors(nearest.pixels, nearest.indices, nearest.palette.colors, space)
     assert remaining == pytest.approx(np.square(errors.mean(axis=(1, 3))).sum(axis=2), abs=1e-6)
     assert total == pytest.approx(np.square(errors).sum(axis=4).mean(axis=(1, 3)), abs=1e-6)
+
+
+def test_a_flat_area_gets_fewer_dots_than_a_grainy_one():
+    flat = np.full((64, 64, 3), 124, np.uint8)
+    grainy = flat + np.indices((64, 64)).sum(axis=0, dtype=np.uint8)[..., None] % 2
+    flat, grainy = (prepared(it, palette="#787878,#8c8c8c")[1] for it in (flat + 1, grainy))
+    assert not flat.map(1e-7, 0.74).indices.any()
+    assert grainy.map(1e-7, 0.74).indices.mean() > 0.05

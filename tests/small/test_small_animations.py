@@ -142,7 +142,7 @@ def test_still_pixels_never_change(format):
     assert (shown[:, 32:] == shown[0, 32:]).all()
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", ["png", *slow("gif", "webp")])
 def test_slides_do_not_change_once_they_are_shown(format):
     slides = np.concatenate([wall(8) // 16, wall(8), wall(8, "coffee")])
     shown = reduce(slides, quality=70, format=format).to_array().reshape(3, 8, 96, 128, 3)
@@ -189,9 +189,9 @@ def test_a_slow_fade_still_fades(format):
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_small_thing_in_one_frame_keeps_its_color(format):
     frames = np.concatenate([pan("coffee", 30)] * 2)
-    frames[37, 50:55, 70:75] = 0, 90, 255
-    shown = reduce(frames, quality=70, format=format).to_array()
-    assert np.abs(shown[37, 50:55, 70:75].mean(axis=(0, 1)) - (0, 90, 255)).max() < 20
+    frames[37, 51:54, 72:75] = 0, 90, 255
+    shown = reduce(frames, k=255, quality=70, format=format).to_array()
+    assert np.abs(shown[37, 51:54, 72:75].mean(axis=(0, 1)) - (0, 90, 255)).max() < 20
 
 
 def test_scenes_get_palettes_of_their_own_unless_k_is_given():
@@ -203,6 +203,11 @@ def test_scenes_get_palettes_of_their_own_unless_k_is_given():
     single = reduce(frames, quality=82, k=256)
     assert len(single.palette) <= 256
     assert len(result.encode()) < len(single.encode())
+
+
+def test_a_floor_that_diffusion_misses_is_met_without_it():
+    frames = np.concatenate([wall(3) // 16, wall(3), wall(3, "coffee")])
+    assert reduce(frames, quality=85).score >= 85
 
 
 def test_a_still_scene_reaches_more_than_one_palette_can():

@@ -22,7 +22,7 @@ class FrameCollector:
     def add(self, drawn: DrawnFrame) -> Canvas:
         """Returns what the next frame is drawn over."""
         self._spool[len(self._frames)] = drawn.canvas.indices[..., None].view(np.uint8)
-        self._frames.append(drawn.frame)
+        self._frames.append(drawn.gif_frame)
         report("drawing", len(self._frames), len(self._encoder.pixels))
         return drawn.canvas
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+import numpy as np
+
 from quantize.choices import MAX_COLORS
 from quantize.color.score import score
 from quantize.job import Job
@@ -15,6 +17,8 @@ from quantize.trial import Trial
 
 # A frame with more pixels is scored on all threads, and not while the next is drawn.
 MAX_OVERLAPPED_PIXELS = 600_000
+# A touch-up's palette weights a pixel by its squared error in sRGB levels, within these limits.
+WEIGHTED_ERRORS = 1, 100
 
 
 class EncodingPass:
@@ -38,7 +42,7 @@ class EncodingPass:
         collector, canvas, ahead = FrameCollector(self._encoder), self._encoder.blank(), None
         for number in range(len(self._scenes)):
             chosen = self._controlled_frame(number, canvas, ahead, control)
-            control.accept(chosen)
+            control.advance(chosen)
             canvas, ahead = collector.add(chosen.frame), chosen.next_frame
         return collector.trial(self._job, control.scores)
 
@@ -54,21 +58,27 @@ class EncodingPass:
             return self._touched_up(number, canvas, control)
         draw = partial(self._encoder.draw, number, self._scenes[number], canvas)
         first = self._scored_with_next(number, ahead or draw(control.rd_lambda), control.rd_lambda)
-        usual = control.settled(first, self._scoring(number, draw), self._may_add_palettes)
+        if control.accepts(first):
+            return first
+        usual = control.search(first, self._scoring(number, draw), self._may_add_palettes)
         if usual.score >= control.least_score:
             return usual
         return max(self._touched_up(number, canvas, control), usual, key=lambda it: it.score)
 
     def _touched_up(self, number: int, canvas: Canvas, control: RateControl) -> Candidate:
         """The frame in which no pixel has to stay as it is shown."""
-        scene = self._own_scene(number) if self._may_add_palettes else self._scenes[number]
+        scene = self._own_scene(number, canvas) if self._may_add_palettes else self._scenes[number]
         draw = partial(self._encoder.draw, number, scene, canvas, is_touch_up=True)
         attempt = self._scoring(number, draw)
-        return control.settled(attempt(control.usual_lambda), attempt, stops_early=False)
+        return control.search(attempt(control.usual_lambda), attempt)
 
-    def _own_scene(self, number: int) -> Scene:
-        job, encoder = self._job, self._encoder
-        own = Palettes(job, slice(number, number + 1)).scene(job.fit.count)
+    def _own_scene(self, number: int, canvas: Canvas) -> Scene:
+        """A palette for one frame, fitted to what the canvas shows worst."""
+        job, encoder, weights = self._job, self._encoder, None
+        if number:
+            errors = encoder.colors[canvas.indices].astype(np.float32) - encoder.pixels[number]
+            weights = np.square(errors).sum(axis=2).clip(*WEIGHTED_ERRORS) / WEIGHTED_ERRORS[1]
+        own = Palettes(job, slice(number, number + 1), weights).scene(job.fit.count)
         if len(encoder.colors) + len(own.palette.colors) > MAX_COLORS:
             own = snapped(own, encoder.colors)
         return encoder.add_scene(own.palette, own.flat)

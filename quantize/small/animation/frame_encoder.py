@@ -77,9 +77,9 @@ class Canvas(NamedTuple):
 
 class DrawnFrame(NamedTuple):
     canvas: Canvas
-    frame: gif.Frame | None
+    gif_frame: gif.Frame | None
     rd_lambda: float
-    is_key: bool  # Whether it draws much that will stay.
+    is_key: bool = False  # Whether it draws much that will stay, as a new slide does.
 
 
 class FrameEncoder:
@@ -142,7 +142,7 @@ class FrameEncoder:
         if not (erases or changing.any()):
             meanwhile()
             empty = gif.EMPTY_FRAME if self.is_gif else None
-            return DrawnFrame(canvas._replace(erased=None), empty, rd_lambda, is_touch_up)
+            return DrawnFrame(canvas._replace(erased=None), empty, rd_lambda)
 
         plan = Plan(plan.colors[box], plan.lifetimes[box], plan.rules[box])
         symbols, coders = self._choose(scene, box, plan, shown[box], rd_lambda, meanwhile)
@@ -165,8 +165,9 @@ class FrameEncoder:
             is_solid = clear is None and self.tables[scene.table][:, 3].all() and is_drawn.all()
             runs, count = [coder.codes() for coder in coders], len(scene.entries.exact)
             frame = gif.coded_frame(extent, runs, count, None if is_solid else keep, scene.table)
-        is_key = number == 0 or is_touch_up or _draws_much_to_stay(plan, is_new, shown.size)
-        return DrawnFrame(after, frame, rd_lambda, is_key)
+        lasting = np.count_nonzero(is_new & (plan.lifetimes > LOOKAHEAD))
+        is_key = lasting > max(KEY_SHARE * shown.size, KEY_DRAWN_SHARE * np.count_nonzero(is_new))
+        return DrawnFrame(after, frame, rd_lambda, is_key=bool(is_key) or number == 0)
 
     def _choose(
         self, scene: Scene, box: Box, plan: Plan, shown: Ints2, rd_lambda: float, meanwhile: Task
@@ -202,11 +203,6 @@ class FrameEncoder:
         is_uncovered = (plan.rules == MAY_BE_GHOST) & (plan.lifetimes > LOOKAHEAD)
         np.multiply(weights, UNCOVERED_WEIGHT, out=weights, where=is_uncovered)
         return np.asarray(weights if mask is None else weights * masked(mask))
-
-
-def _draws_much_to_stay(plan: Plan, is_new: NDArray[np.bool_], frame_size: int) -> bool:
-    lasting = np.count_nonzero(is_new & (plan.lifetimes > LOOKAHEAD))
-    return bool(lasting > max(KEY_SHARE * frame_size, KEY_DRAWN_SHARE * np.count_nonzero(is_new)))
 
 
 def _plan_restoring(plan: Plan, shown: Ints2, erased: Box) -> None:

@@ -59,16 +59,17 @@ class RateControl:
         owed = min(-self._surplus - RECOVERY * (self._frames_left - 1), MAX_OWED)
         return max(self._aim + owed, self._lowest_score)
 
-    def settled(
-        self, first: Candidate, attempt: Callable[[float], Candidate], stops_early: bool
-    ) -> Candidate:
-        """The `first` candidate if it will do, or else the frame at a lambda that does.
+    def accepts(self, candidate: Candidate) -> bool:
+        """What a key frame draws will stay, so later frames cannot make up for its miss."""
+        return candidate.score >= self.least_score and not candidate.frame.is_key
 
-        What a key frame draws will stay, so later frames cannot make up for its miss. With
-        `stops_early`, lambda goes no lower than where the palette holds the score down.
+    def search(
+        self, first: Candidate, attempt: Callable[[float], Candidate], stops_early: bool = False
+    ) -> Candidate:
+        """The frame at the lambda that just gives it its share of the score.
+
+        With `stops_early`, lambda goes no lower than where the palette holds the score down.
         """
-        if first.score >= self.least_score and not first.frame.is_key:
-            return first
         wanted, start = max(self.least_score, self._target), first.frame.rd_lambda
         lowest = min(self._starving_lambda, start) if stops_early else MIN_LAMBDA
         return find_limit(
@@ -79,10 +80,13 @@ class RateControl:
             PRECISION,
         ).trial
 
-    def accept(self, chosen: Candidate) -> None:
+    def advance(self, chosen: Candidate) -> None:
         """Take in the frame that was chosen, and set the lambda for the next."""
         if not self.scores:
             self.rd_lambda = chosen.frame.rd_lambda
+        elif chosen.frame.rd_lambda < self.rd_lambda:
+            # Frames like this one would each have to be drawn twice, so lambda follows halfway.
+            self.rd_lambda = math.sqrt(self.rd_lambda * chosen.frame.rd_lambda)
         self.scores.append(chosen.score)
         self._surplus += chosen.score - self._aim
         self._frames_left -= 1

@@ -21,13 +21,13 @@ from quantize.jit.threads import run_slices
 from quantize.mapping.contrast import for_dithering, opponent_light
 from quantize.mapping.mapped import FittedPalette, Mapped
 
-# The deviations of the blurs, in pixels: what is seen as grain, and what as tone and tint.
+# The blurs have these deviations, in pixels. The first sees grain, and the second tone and tint.
 DEVIATIONS = (0.7, 2.3)
 # The weight of each blur for lightness, red-green, blue-yellow and alpha.
 BLUR_WEIGHTS = ((0.5, 0.25, 0.0, 0.5), (0.7, 1.0, 2.8, 0.7))
 # The weight of a pixel's own error. Without it, far-off entries would mix into true colors.
 PIXEL_WEIGHT = 0.09
-# The entries near its own that a pixel tries.
+# A pixel tries so many of the entries near its own.
 ALTERNATIVES = 6
 # It tries none farther than this, where black to white is 1. The search would remove the sparse
 # dots that carry a tone between such entries, so those are only swapped.
@@ -35,14 +35,14 @@ MAX_STEP = 0.2
 # Entries move this many times as far as they would if all moved together, which few do.
 OVERSHOOT = 2.0
 
-# How far a change reaches. With four numbers a pixel, a row of that is just under two vectors.
+# A change reaches this far. With four numbers a pixel, a row of that is just under two vectors.
 RADIUS = 7
 AXES = 4
-# Rows that a thread works on. Bands that touch are never worked on at once.
+# A thread works on so many rows. Bands that touch are never worked on at once.
 BAND_ROWS = 64
 
 
-class Palette(NamedTuple):
+class PaletteTables(NamedTuple):
     points: Floats2
     light: Floats2
     alternatives: Ints2  # For each entry, ending at the first that is the entry itself.
@@ -95,7 +95,7 @@ def _descended(colors: Colors, space: Space, sums: Doubles2) -> Floats2:
     return centers
 
 
-def _palette(colors: Colors, space: Space, light: Space) -> Palette:
+def _palette(colors: Colors, space: Space, light: Space) -> PaletteTables:
     points, own = space.rows(colors), np.arange(len(colors))[:, None]
     distances = pair_distances(points)
     np.fill_diagonal(distances, np.inf)
@@ -107,7 +107,7 @@ def _palette(colors: Colors, space: Space, light: Space) -> Palette:
         near_enough[:, column], distances[place] = distances[place] < MAX_STEP**2, np.inf
     alternatives = np.where(near_enough, nearest, own)
     solid = is_opaque(pack(colors))[:, None]
-    return Palette(
+    return PaletteTables(
         points, light.rows(colors), alternatives.astype(np.int32), solid.astype(np.int32)
     )
 
@@ -150,7 +150,7 @@ def _add_error(
 
 
 @inline
-def _distance(band: Band, palette: Palette, y: int, x: int, entry: int) -> np.float32:
+def _distance(band: Band, palette: PaletteTables, y: int, x: int, entry: int) -> np.float32:
     total = np.float32(0)
     for axis in range(palette.points.shape[1]):
         difference = palette.points[entry, axis] - band.points[y, x, axis]
@@ -160,7 +160,7 @@ def _distance(band: Band, palette: Palette, y: int, x: int, entry: int) -> np.fl
 
 @inline
 def _change(
-    band: Band, palette: Palette, stencil: Floats2, y: int, x: int, old: int, new: int
+    band: Band, palette: PaletteTables, stencil: Floats2, y: int, x: int, old: int, new: int
 ) -> float | np.float32:
     """What it would add to the cost to change only this pixel."""
     own = _distance(band, palette, y, x, old)
@@ -177,7 +177,7 @@ def _change(
 @kernel
 def _search(
     band: Band,
-    palette: Palette,
+    palette: PaletteTables,
     stencil: Floats2,
     top: int,
     bottom: int,

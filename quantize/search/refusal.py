@@ -6,7 +6,7 @@ from dataclasses import replace
 from quantize.job import Job
 from quantize.trial import Trial
 
-# The end of a refusal, where that is the cause.
+# A refusal ends with this where alpha is the cause.
 ALPHA_ADVICE = (
     ", since alpha is on or off here and soft edges are lost; "
     "add --background with the color that it will be shown on"

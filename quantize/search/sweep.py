@@ -15,10 +15,11 @@ from quantize.job import Job
 from quantize.palettes.palette import Palette
 from quantize.trial import Reduce
 
-# Without a list, these are compared, and what `k="auto"` takes.
+# Without a list, these counts are compared, together with the one that `k="auto"` takes.
 DEFAULT_COUNTS = (2, 3, 4, 6, 8, 12, 16, 32, 64, 128, 256)
 THUMBNAIL_SIDE = 384  # In pixels.
-MAX_PIXELS_AT_ONCE = 50_000_000  # Over the counts that are in work at one time.
+# Counts are worked on side by side while they have at most this many pixels together.
+MAX_PIXELS_AT_ONCE = 50_000_000
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,9 @@ def usual(picture, **options):
         ("still.PALETTE_SHARE", 0, "art", {"quality": 78}),
         ("search.COSTLY_PALETTE_SHARE", 1, "thumbnail", {"quality": 65}),
         ("still.OTHER_DIFFUSIONS", (), "face", {"quality": 70, "effort": "best"}),
-        ("still.REFITS", 0, "face", {"quality": 70, "effort": "best"}),
+        pytest.param(
+            "still.REFITS", 0, "face", {"quality": 70, "effort": "best"}, marks=pytest.mark.slow
+        ),
     ],
 )
 def test_it_saves_bytes(constant, off, picture, options, monkeypatch):

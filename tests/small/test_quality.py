@@ -68,7 +68,7 @@ def test_it_is_smaller_than_any_plain_mapping_of_that_score(format, share):
         )
 
 
-@pytest.mark.parametrize("format", ["gif", "bmp", "tiff", "webp"])
+@pytest.mark.parametrize("format", ["gif", "bmp", *slow("tiff", "webp")])
 def test_other_formats_keep_the_floor(format):
     result = quantize(face()[::2, ::2], quality=70, format=format)
     assert result.score >= 70
@@ -93,7 +93,7 @@ def test_a_dot_that_no_sample_meets_keeps_its_color():
     assert np.abs(shown.mean(axis=(0, 1)) - (255, 0, 200)).max() < 30
 
 
-@pytest.mark.parametrize("budget", [{"quality": 70}, {"max_size": 9000}])
+@pytest.mark.parametrize("budget", [{"quality": 70}, *slow({"max_size": 9000})])
 @pytest.mark.parametrize(
     "look", [{"dither": "ordered"}, *slow({"dither": "none"}, {"despeckle": 2})]
 )
@@ -166,6 +166,7 @@ def test_whatever_fits_plainly_still_fits():
     assert len(quantize(screenshot()[:140, :200], max_size=size).encode()) <= size
 
 
+@pytest.mark.slow
 def test_an_animation_keeps_the_floor_and_its_still_pixels():
     frames = np.stack([face()[:96, :96]] * 3)
     for number, frame in enumerate(frames):

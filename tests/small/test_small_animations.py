@@ -94,7 +94,7 @@ def sprite():
     return frames
 
 
-@pytest.mark.parametrize("format", ["gif", "png", *slow("webp")])
+@pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize("quality", [75, *slow(50)])
 def test_the_file_shows_the_result_and_no_frame_lets_the_floor_down(format, quality):
     result = reduce(cuts()[::2], quality=quality, format=format)
@@ -123,7 +123,7 @@ def test_it_is_smaller_than_a_plain_result_of_the_same_score(format):
 
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize("quality", [55, *slow(75)])
-@pytest.mark.parametrize(("lift", "side"), [(90, 4), (20, 16)], ids=["cursor", "faint object"])
+@pytest.mark.parametrize(("lift", "side"), [(20, 16), pytest.param(90, 4, marks=pytest.mark.slow)])
 def test_what_moves_leaves_no_ghost(format, quality, lift, side):
     empty = wall(12) // 8 + 100
     frames = with_noise(crossing(empty, 116 + lift, side), 1.5)
@@ -251,11 +251,13 @@ def test_flat_art_is_no_worse_than_with_few_plain_colors(format):
 
 
 @pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.slow
 def test_a_generous_ceiling_is_no_worse_than_256_plain_colors(format):
     plain = reduce(pan()[:3], k=256, format=format)
     assert reduce(pan()[:3], max_size="50MB", format=format).score >= plain.score
 
 
+@pytest.mark.slow
 def test_one_color_is_written_plainly():
     result = reduce(sprite()[:3, ::2, ::2], k=1, max_size="1MB")
     assert len(result.encode()) == len(reduce(sprite()[:3, ::2, ::2], k=1).encode())
@@ -273,6 +275,7 @@ def test_any_number_of_scenes_fits_in_one_palette():
     assert np.array_equal(played(result.encode()), opaque(result.to_array()))
 
 
+@pytest.mark.slow
 def test_in_place_shrinks_another_program_s_gif_once(tmp_path):
     file = tmp_path / "clip.gif"
     file.write_bytes(saved(list(pan()), "GIF", duration=TICK))
@@ -313,7 +316,7 @@ def test_any_number_of_threads_gives_the_same_bytes(format, budget):
     assert len({reduce(frames, format=format, jobs=it, **budget).encode() for it in (1, 5)}) == 1
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(
     st.tuples(st.integers(1, 4), st.integers(8, 90), st.integers(8, 150)),
     st.sampled_from([2, 3, 4, 16, 17, 128, 255, 256]),

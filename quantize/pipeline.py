@@ -60,12 +60,19 @@ def reduce(job: Job) -> Trial:
         pixels = steadied(job.picture.pixels, job.fit.max_entries)
         job = replace(job, picture=replace(job.picture, pixels=pixels))
         histogram = job.histogram()
+    if job.fit.effort == "best":
+        from quantize.search.best import choose_palette
+
+        palette = choose_palette(job, histogram)
+    else:
+        palette = fit(histogram, job.fit)
     if job.shaping:
         from quantize.poster.shaping import shape_regions
 
-        return Trial.of(job, shape_regions(job, job.shaping, histogram))
-    if job.fit.effort == "best":
-        from quantize.search.best import best_mapping
+        return Trial.of(job, shape_regions(job, job.shaping, palette, histogram))
+    mapped = map_pixels(job.picture.pixels, palette, job.dither)
+    if job.fit.effort == "best" and job.dither:
+        from quantize.search.best import improve_dither
 
-        return Trial.of(job, best_mapping(job, histogram))
-    return Trial.of(job, map_pixels(job.picture.pixels, fit(histogram, job.fit), job.dither))
+        mapped = improve_dither(job, mapped)
+    return Trial.of(job, mapped)

@@ -7,8 +7,7 @@ import numpy as np
 from quantize.choices import Compression, EffortName
 from quantize.color.pixels import Colors
 from quantize.errors import OptionError, naming, wrong_usage
-from quantize.fitting.emphasis import CHROMA_STRETCH
-from quantize.fitting.settings import ChromaStretch, FitSettings
+from quantize.fitting.settings import FitSettings
 from quantize.job import Shaping
 from quantize.mapping.dither import Dither
 from quantize.mask import load_mask
@@ -22,9 +21,6 @@ from quantize.palettes.recolor import Recoloring
 from quantize.read.settings import ReadSettings, Timing
 from quantize.settings import Settings, check_settings
 
-# A poster stretches the axes of chroma by these factors. A large patch of the wrong hue, such as a
-# blue shadow on a cheek, shows far more than scattered pixels do.
-POSTER_STRETCH = (1.3, 1.5)
 # How hard each effort compresses when a small file is the aim.
 TIGHTER: dict[EffortName, Compression] = {"fast": "normal", "normal": "tight", "best": "best"}
 
@@ -65,7 +61,7 @@ def resolve(options: Options) -> Settings:
 
 
 def with_palette(settings: Settings, palette: Palette) -> Settings:
-    """The settings that map to all of `palette`, just as if the user had given it."""
+    """The settings that map to all of `palette`, which was chosen under these ones."""
     fit, recoloring = settings.fit, settings.recoloring
     whole = FitSettings(
         space=fit.space,
@@ -73,7 +69,8 @@ def with_palette(settings: Settings, palette: Palette) -> Settings:
         offered=palette.rgba,
         takes_all_offered=True,
         for_mixing=fit.for_mixing,
-        chroma_stretch=fit.chroma_stretch or CHROMA_STRETCH,
+        hue_weight=fit.hue_weight,
+        offered_was_fitted=fit.offered is None,
     )
     inks = recoloring.inks and recoloring.palette_for(palette.rgba)
     mask = settings.mask if settings.shaping and settings.shaping.smooth else None
@@ -84,6 +81,7 @@ def with_palette(settings: Settings, palette: Palette) -> Settings:
 
 def _fit_settings(options: Options, recoloring: Recoloring, kept: Colors) -> FitSettings:
     palette, inks = recoloring
+    has_budget = (options.quality, options.max_error, options.max_size) != (None, None, None)
     return FitSettings(
         options.color_count,
         finds_count=options.k == "auto",
@@ -96,15 +94,8 @@ def _fit_settings(options: Options, recoloring: Recoloring, kept: Colors) -> Fit
         takes_all_offered=options.uses_whole_palette,
         clear_is_extra=inks is not None and palette is None,  # As a given palette gains one.
         for_mixing=_dither(options) is not None,
-        chroma_stretch=_chroma_stretch(options),
+        hue_weight=1 if options.smooth or not (_dither(options) or has_budget) else 0,
     )
-
-
-def _chroma_stretch(options: Options) -> ChromaStretch | None:
-    if options.smooth:
-        return POSTER_STRETCH
-    # Given colors may be far off in hue, which must then count.
-    return None if options.palette is None else CHROMA_STRETCH
 
 
 def _is_for_panel(options: Options) -> bool:

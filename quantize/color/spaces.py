@@ -73,7 +73,7 @@ INVERSE_CUBE_ROOT_BITS = 0x54A21D2A
 # This many blocks go through all the stages of a conversion while they are in the L1 cache.
 CACHED_BLOCKS = 32
 # The rows of a space's table of constants; the two matrices take three each.
-FIRST, SECOND, MIDDLE, SCALARS = 0, 3, 6, 7
+FIRST, SECOND, MIDDLE, SCALARS, COMPRESSION = 0, 3, 6, 7, 8
 
 
 class Conversion(NamedTuple):
@@ -91,6 +91,8 @@ class Space:
     knee: float | None = None  # The cube root turns straight below this. None: no cube root.
     bias: float = 0.0  # Added before the cube root, which would spend many colors on near-black.
     alpha: bool = False
+    compression: float = 0.0  # A chroma c becomes c / (1 + compression * c).
+    hue_penalty: float = 0.0  # The weight of the fourth power of an error in chroma; see `cost.py`.
 
     @property
     def dimensions(self) -> int:
@@ -119,6 +121,9 @@ class Space:
             coverage = np.maximum(rows[:, 3:] / radius, 1e-6)
             values = values / coverage + middle
             colors[:, 3:] = np.clip(np.rint(coverage * 255), 1, 255)
+        if self.compression:
+            shrinkage = 1 - self.compression * np.hypot(values[:, 1], values[:, 2])
+            values[:, 1:] /= np.maximum(shrinkage, 1e-3)[:, None]
         undo_first, undo_second = self._inverses
         values = values @ undo_second
         if self.knee is not None:
@@ -146,7 +151,9 @@ class Space:
     def conversion(self) -> Conversion:
         middle, radius = self.gray_axis if self.alpha else (np.zeros(3), 0.0)
         scalars = [self.knee or 0.0, self.bias, radius]
-        constants = np.vstack([self.first, self.second, middle, scalars], dtype=np.float32)
+        constants = np.vstack(
+            [self.first, self.second, middle, scalars, [self.compression] * 3], dtype=np.float32
+        )
         return Conversion(self.decode is not LEVELS, constants)
 
 
@@ -235,6 +242,12 @@ def convert(packed: Ints1, conversion: Conversion, values: Blocks) -> None:
             for axis in range(3):
                 light = lanes.load(values, block, axis) + bias
                 lanes.store(cube_root(light, knee), values, block, axis)
+
+    for block in range(blocks if constants[COMPRESSION, 0] else 0):
+        red, blue = lanes.load(values, block, 1), lanes.load(values, block, 2)
+        scale = 1.0 / (1.0 + lanes.sqrt(red * red + blue * blue) * constants[COMPRESSION, 0])
+        lanes.store(red * scale, values, block, 1)
+        lanes.store(blue * scale, values, block, 2)
 
     for block in range(blocks if dimensions == 4 else 0):
         coverage = (load_block(packed, block) >> 24) * (1 / 255)

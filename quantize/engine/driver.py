@@ -1,6 +1,7 @@
 """The search that images and `kmeans()` share: seed, iterate, refine, and keep the best attempt."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from random import Random
 
 import numpy as np
@@ -27,8 +28,9 @@ def search(
     locked: int = 0,
 ) -> Clustering:
     """Good centers, starting from the `given` ones, of which the first `locked` never move."""
-    start = lloyd(points, seed(points, count, random, given), settle, locked)
-    return refine(points, start, rounds, settle, random, locked)
+    improve = partial(lloyd, points, stop=settle, locked=locked)
+    start = improve(seed(points, count, random, given))
+    return refine(points, start, rounds, improve, random, locked)
 
 
 def best_of(attempts: int, attempt: Callable[[int], Clustering]) -> Clustering:

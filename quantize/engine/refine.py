@@ -6,11 +6,12 @@ with the largest error, runs Lloyd, and keeps the outcome if it is better. The i
 Fritzke's "Breathing k-means" (2020), with k held fixed.
 """
 
+from collections.abc import Callable
 from random import Random
 
 import numpy as np
 
-from quantize.engine.lloyd import Clustering, Stop, lloyd
+from quantize.engine.lloyd import Clustering
 from quantize.engine.points import Points, squared_distances
 from quantize.engine.seeding import uniform
 from quantize.jit import (
@@ -38,9 +39,14 @@ MAX_JITTER = 3
 
 
 def refine(
-    points: Points, start: Clustering, rounds: int, stop: Stop, random: Random, locked: int = 0
+    points: Points,
+    start: Clustering,
+    rounds: int,
+    improve: Callable[[Floats2], Clustering],
+    random: Random,
+    locked: int = 0,
 ) -> Clustering:
-    """A clustering with as many centers as `start`, and a cost that is no higher."""
+    """A clustering whose cost is no higher than `start`'s. `improve` runs Lloyd from centers."""
     best, count = start, len(start.centers)
     if count - locked < 2 or count < 3:
         return best
@@ -50,7 +56,7 @@ def refine(
             break
         stats = stats or ClusterStats(points, best)
         jitter = 1 + min(failures, MAX_JITTER) * uniform(random, 2 * count).reshape(2, count)
-        trial = lloyd(points, stats.exchanged(max(1, round(moves)), jitter, locked), stop, locked)
+        trial = improve(stats.exchanged(max(1, round(moves)), jitter, locked))
         if trial.cost < best.cost:
             best, failures, stats = trial, 0, None
         else:

@@ -11,21 +11,24 @@ import numpy as np
 
 from quantize.color.pixels import Colors
 from quantize.color.spaces import Space
-from quantize.engine.driver import best_of, search
+from quantize.engine.driver import best_of
 from quantize.engine.grid import Grid
-from quantize.engine.lloyd import Clustering, lloyd
+from quantize.engine.lloyd import Clustering, Stop, lloyd
 from quantize.engine.points import Points
-from quantize.fitting.emphasis import search_with_accents, stretched, vivid
-from quantize.fitting.flat import with_flat_colors, with_inks, with_steps
+from quantize.engine.refine import refine
+from quantize.engine.seeding import seed
+from quantize.fitting.accents import with_accents
+from quantize.fitting.descent import descend
+from quantize.fitting.flat import with_flat_colors, with_inks
 from quantize.fitting.histogram import Histogram
+from quantize.fitting.objective import fitting_space
 from quantize.fitting.settings import FitSettings
 from quantize.fitting.spread import spread
+from quantize.fitting.vividness import vivid
 from quantize.jit import Floats2
 
 # A grid with fewer cells than this for each color leaves k-means no choice to make.
 MIN_CELLS_PER_COLOR = 2
-# With more colors than this, no entry is shared by enough hues to be drab.
-MAX_DRAB_COLORS = 48
 
 
 class Centers(NamedTuple):
@@ -41,37 +44,51 @@ def find_centers(
 ) -> Centers:
     count, work = settings.count, settings.work
     if settings.is_perceptual:
-        space, locked = stretched(space), with_inks(histogram, locked, count)
+        space = fitting_space(settings.hue_emphasis, space.alpha)
+        locked = with_inks(histogram, locked, count)
     if space.alpha:
         histogram = histogram.visible()
     points = space.points(histogram.colors, histogram.weights_for(settings))
     least = MIN_CELLS_PER_COLOR * count
-    grid = Grid.of(points).coarsened(work.fine_cells.at(count), least)
+    # Entries that will be made vivid need no fine grid.
+    cells = work.coarse_cells if settings.hue_emphasis else work.fine_cells
+    grid = Grid.of(points).coarsened(cells.at(count), least)
     if len(locked) == count:
         centers = space.rows(locked)
     elif grid.points.count < count:  # Too few to cluster. The repeats are replaced when settled.
         rows = np.concatenate([space.rows(locked), grid.points.rows()])
         centers = np.resize(rows, (count, space.dimensions))
     else:
-        coarse = grid.coarsened(work.coarse_cells.at(count), least).points
+        is_coarse = cells is work.coarse_cells
+        coarse = (grid if is_coarse else grid.coarsened(work.coarse_cells.at(count), least)).points
         if settings.is_perceptual:
             locked = with_flat_colors(histogram, coarse, locked, count, space)
-            locked = with_steps(histogram, locked, count)
-        centers = _cluster(coarse, grid.points, space.rows(locked), settings)
+        centers = _cluster(coarse, grid.points, space.rows(locked), space.hue_penalty, settings)
     return Centers(centers, locked, space, histogram, points)
 
 
-def _cluster(coarse: Points, fine: Points, locked: Floats2, settings: FitSettings) -> Floats2:
-    count, work, random = settings.count, settings.work, Random(settings.seed)
+def _cluster(
+    coarse: Points, fine: Points, locked: Floats2, penalty: float, settings: FitSettings
+) -> Floats2:
+    work, random, held = settings.work, Random(settings.seed), len(locked)
+
+    def improve(
+        centers: Floats2, held: int = held, points: Points = coarse, stop: Stop = work.search_stop
+    ) -> Clustering:
+        if penalty:
+            return descend(points, centers, stop, held, penalty)
+        return lloyd(points, centers, stop, held)
 
     def attempt(_: int) -> Clustering:
-        if settings.is_perceptual:
-            return search_with_accents(coarse, count, work.rounds, work.search_stop, random, locked)
-        return search(coarse, count, work.rounds, work.search_stop, random, locked, len(locked))
+        start = improve(seed(coarse, settings.count, random, locked))
+        return refine(coarse, start, work.rounds, improve, random, len(locked))
 
-    found = lloyd(fine, best_of(settings.attempts, attempt).centers, work.final_stop, len(locked))
-    if settings.for_mixing:
-        return spread(coarse, found.centers, len(locked), work.spread_steps)
-    if settings.is_perceptual and work.weighs_texture and count <= MAX_DRAB_COLORS:
-        return vivid(coarse, found.centers)
-    return found.centers
+    found = best_of(settings.attempts, attempt)
+    if settings.is_perceptual and work.rounds:
+        found, held = with_accents(coarse, found, held, improve)
+    if settings.hue_emphasis:
+        centers = vivid(coarse, found, settings.hue_emphasis)
+        centers[:held] = found.centers[:held]
+        return centers
+    centers = improve(found.centers, held, fine, work.final_stop).centers
+    return spread(coarse, centers, held, work.spread_steps) if settings.for_mixing else centers

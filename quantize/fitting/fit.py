@@ -8,8 +8,8 @@ from quantize.color.pixels import CLEAR, Colors, is_opaque, pack, palette_order,
 from quantize.color.spaces import Space, named_space, whitened
 from quantize.errors import QuantizeError
 from quantize.fitting.centers import find_centers
-from quantize.fitting.emphasis import stretched
 from quantize.fitting.histogram import Histogram
+from quantize.fitting.objective import fitting_space, mapping_space
 from quantize.fitting.settings import FitSettings
 from quantize.fitting.settle import settle, with_every_entry_used, with_opaque_entries
 from quantize.mapping.contrast import keeping_gray
@@ -18,9 +18,12 @@ from quantize.mapping.mapped import FittedPalette
 CLEAR_ENTRY = np.zeros((1, 4), np.uint8)
 # When the picture decides the count, one with more inks than this is taken for a photo.
 MAX_INKS = 64
+# A graphic gets only this share of the hue emphasis, or its black text would lose its entry.
+GRAPHIC_HUE_WEIGHT = 0.15
 
 
 def fit(histogram: Histogram, settings: FitSettings) -> FittedPalette:
+    settings = suited_to(histogram, settings)
     space, kept = working_space(histogram, settings), settings.kept
     has_clear = histogram.has_alpha and CLEAR in histogram.colors
     locked = np.concatenate([kept, settings.pinned])
@@ -35,7 +38,8 @@ def fit(histogram: Histogram, settings: FitSettings) -> FittedPalette:
                 settings = settings.with_count(count)
             colors = best_subset(histogram, colors, locked, space, settings)
         colors = _with_clear(colors) if has_clear else colors
-        return FittedPalette(colors, kept, space, is_given=True)
+        contrast = _contrast(histogram, settings) if settings.offered_was_fitted else 0
+        return FittedPalette(colors, kept, space, is_given=True, contrast=contrast)
 
     count = settings.count + (has_clear and settings.clear_is_extra)
     if has_clear and (count > 1 or len(locked)):
@@ -50,7 +54,13 @@ def fit(histogram: Histogram, settings: FitSettings) -> FittedPalette:
         raise QuantizeError(f"k={count} leaves no entry for the clear pixels; raise k")
     if len(locked) == count:
         return FittedPalette(locked[palette_order(locked)], kept, space)
-    return _clustered(histogram, locked, space, replace(settings, count=count))
+    return _clustered(histogram, locked, settings.with_count(count))
+
+
+def suited_to(histogram: Histogram, settings: FitSettings) -> FitSettings:
+    if not settings.hue_emphasis or histogram.is_photo:
+        return settings
+    return replace(settings, hue_weight=GRAPHIC_HUE_WEIGHT)
 
 
 def working_space(histogram: Histogram, settings: FitSettings) -> Space:
@@ -58,16 +68,17 @@ def working_space(histogram: Histogram, settings: FitSettings) -> Space:
     space = named_space(settings.space, histogram.has_alpha)
     if settings.space == "mahalanobis":
         return whitened(space, unpack(histogram.colors), histogram.pixels)
-    if settings.is_perceptual and settings.chroma_stretch and not settings.for_mixing:
-        space = stretched(space, settings.chroma_stretch)
-        return space if settings.offered is None else keeping_gray(space, settings.offered)
-    return space
+    if not settings.is_perceptual or settings.for_mixing:
+        return space
+    if settings.offered is None or (settings.offered_was_fitted and settings.hue_emphasis):
+        return mapping_space(settings.hue_emphasis, space.alpha)
+    # Given colors may be far off in hue, which must then count.
+    return keeping_gray(fitting_space(0, space.alpha), settings.offered)
 
 
-def _clustered(
-    histogram: Histogram, required: Colors, space: Space, settings: FitSettings
-) -> FittedPalette:
+def _clustered(histogram: Histogram, required: Colors, settings: FitSettings) -> FittedPalette:
     """Exactly `count` distinct entries, each of them `required` or some pixel's nearest."""
+    space = working_space(histogram, settings)
     found = find_centers(histogram, required, space, settings)
     samples, locked = found.histogram, found.locked
     colors = settle(found.centers, found.space, samples.is_gray)
@@ -77,7 +88,13 @@ def _clustered(
         colors = with_opaque_entries(colors, len(locked), found.points, opaque, found.space)
     weights = samples.weights_for(settings)
     colors = with_every_entry_used(colors, len(required), samples.colors, weights, space)
-    return FittedPalette(colors, settings.kept, space, locked=locked)
+    contrast = _contrast(histogram, settings)
+    return FittedPalette(colors, settings.kept, space, locked=locked, contrast=contrast)
+
+
+def _contrast(histogram: Histogram, settings: FitSettings) -> float:
+    """A graphic has no faint detail to bring out, and an entry of a flat fill must stay whole."""
+    return settings.hue_emphasis if histogram.is_photo else 0
 
 
 def _natural_count(histogram: Histogram, locked: Colors) -> tuple[int, Colors]:

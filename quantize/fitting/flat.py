@@ -9,17 +9,15 @@ from quantize.color.spaces import Space
 from quantize.engine.driver import SETTLE, search
 from quantize.engine.nearest import nearest
 from quantize.engine.points import Points
-from quantize.fitting.histogram import FLAT, SMOOTH, Histogram
+from quantize.fitting.histogram import FLAT, Histogram
 from quantize.jit import Ints1
 
 # With more colors than this, blends get entries of their own and no longer dull the inks.
 MAX_COLORS_FOR_INKS = 32
-# A picture with less flat area than this is not searched for inks. JPEG leaves a graphic far more.
-MIN_GRAPHIC_FLAT_SHARE = 0.1
 
-# A color is kept exactly when its flat areas cover this share of the visible picture, and this
-# share of what the larger flat colors and the palette's size would give one entry.
+# With less flat area than this, as in most photos, the search for flat colors is skipped.
 MIN_FLAT_SHARE = 0.004
+# A flat color is kept exactly when it covers this share of what an entry would, on average.
 MIN_FLAT_SHARE_OF_AN_ENTRY = 0.1
 # This many flat colors within these levels of each other, each of at least this share of the
 # first one's area, are the steps of a gradient or of JPEG noise.
@@ -29,16 +27,10 @@ MIN_STEPS, STEP_LEVELS, STEP_RIVAL = 3, 4, 0.3
 ENTRIES_PER_EXTRA_FLAT, ESSENTIAL_ENTRIES = 3, 5
 PLAIN_ROUNDS = 2  # Of refinement, in the fit that shows which flat colors share a center.
 
-# From this many colors, a graphic can afford to have the steps of its shadows and gradients exact.
-MIN_COLORS_FOR_STEPS = 128
-# Such a step covers at least this share of what an average entry does, and all of them together
-# take at most this share of the entries.
-MIN_STEP_SHARE, MAX_STEPS_SHARE = 0.5, 0.4
-
 
 def with_inks(histogram: Histogram, locked: Colors, count: int) -> Colors:
     """The `locked` colors, and then the inks of a graphic if all of them fit in `count`."""
-    if count > MAX_COLORS_FOR_INKS or not is_graphic(histogram):
+    if count > MAX_COLORS_FOR_INKS or not histogram.is_graphic:
         return locked
     from quantize.fitting.inks import find_inks
 
@@ -46,23 +38,6 @@ def with_inks(histogram: Histogram, locked: Colors, count: int) -> Colors:
     if inks is None or histogram.needs_opaque_beside(pack(inks)):
         return locked
     return np.concatenate([locked, inks[~np.isin(pack(inks), pack(locked))]])
-
-
-def with_steps(histogram: Histogram, locked: Colors, count: int) -> Colors:
-    """The `locked` colors, and those that cover large smooth areas of a graphic."""
-    if count < MIN_COLORS_FOR_STEPS or not is_graphic(histogram):
-        return locked
-    packed, entries = np.unique(histogram.colors, return_inverse=True)
-    shares = np.bincount(entries, histogram.weights[SMOOTH]) / histogram.pixels.sum()
-    shares[np.isin(packed, pack(locked))] = 0
-    largest = np.argsort(-shares, kind="stable")[: int(MAX_STEPS_SHARE * (count - len(locked)))]
-    return np.concatenate(
-        [locked, unpack(packed[largest[shares[largest] * count > MIN_STEP_SHARE]])]
-    )
-
-
-def is_graphic(histogram: Histogram) -> bool:
-    return bool(histogram.weights[FLAT].sum() >= MIN_GRAPHIC_FLAT_SHARE * histogram.pixels.sum())
 
 
 def with_flat_colors(
@@ -104,7 +79,7 @@ def flat_colors(histogram: Histogram, room: int) -> Ints1:
 
     chosen, rest = [], 1.0
     for entry in np.argsort(-shares, kind="stable"):
-        if shares[entry] < max(MIN_FLAT_SHARE, MIN_FLAT_SHARE_OF_AN_ENTRY * rest / room):
+        if shares[entry] < MIN_FLAT_SHARE_OF_AN_ENTRY * rest / room:
             break
         near = np.abs(colors - colors[entry]).max(axis=1) <= STEP_LEVELS
         if np.count_nonzero(shares[near] >= STEP_RIVAL * shares[entry]) < MIN_STEPS:

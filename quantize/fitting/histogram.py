@@ -5,7 +5,7 @@ all. Each is weighed by its surroundings, since error shows in smooth areas and 
 """
 
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ from quantize.color.pixels import (
     words,
 )
 from quantize.engine.points import load_block
+from quantize.fitting.importance import importance_of
+from quantize.fitting.objective import fitting_space
 from quantize.fitting.settings import FitSettings
 from quantize.jit import (
     LANES,
@@ -63,11 +65,17 @@ SMOOTH_CONTRAST = 150.0
 # A pixel that differs this much from all that touch it is likely noise, and counts for half.
 STRAY_CONTRAST = 3 * 40.0**2
 # It still counts this much, since a picture may be all noise.
-MIN_STRAY_WEIGHT = 0.02
+MIN_STRAY_WEIGHT = 1e-4
 # The weight of a color that is known to be present, though no sample met it.
 TRACE = 1e-5
 # Positions are 32-bit, so of a larger picture only some rows are sampled.
 MAX_POSITIONS = 1 << 30
+# A picture with this share of flat area is a graphic. JPEG leaves one far more.
+MIN_GRAPHIC_FLAT_SHARE = 0.1
+# A photo's subject has less flat area than this. Even a drawn gradient has more.
+MAX_PHOTO_FLAT_SHARE = 0.005
+# At least this share of that subject lies away from edges. Text and lines are all edge.
+MIN_SHADED_SHARE = 0.35
 # The rows of weights: how many pixels an entry stands for; that, less where error hides; and how
 # many of them equal all their neighbors, or lie away from edges and texture.
 PIXELS, SALIENCE, FLAT, SMOOTH = range(4)
@@ -92,8 +100,25 @@ class Histogram:
     def is_gray(self) -> bool:
         return are_gray(self.colors)
 
+    @property
+    def is_graphic(self) -> bool:
+        return bool(self.weights[FLAT].sum() >= MIN_GRAPHIC_FLAT_SHARE * self.pixels.sum())
+
+    @cached_property
+    def is_photo(self) -> bool:
+        """Unlike `is_graphic`, this looks past one flat backdrop, at what stands on it."""
+        if not self.is_graphic:
+            return True
+        flat = np.flatnonzero(self.weights[FLAT])
+        colors, entries = np.unique(self.colors[flat], return_inverse=True)
+        backdrop = colors[np.bincount(entries, self.weights[FLAT, flat]).argmax()]
+        rest, _, fills, shading = self.weights[:, self.colors != backdrop].sum(axis=1)
+        return bool(fills < MAX_PHOTO_FLAT_SHARE * rest and shading > MIN_SHADED_SHARE * rest)
+
     def weights_for(self, settings: FitSettings) -> Floats1:
-        is_salient = settings.is_perceptual and settings.work.weighs_texture
+        is_salient = settings.is_perceptual and (
+            settings.work.weighs_texture or settings.hue_emphasis
+        )
         return np.asarray(self.weights[SALIENCE if is_salient else PIXELS])
 
     def needs_opaque_beside(self, entries: Ints1) -> bool:
@@ -126,6 +151,12 @@ def histogram_of(
     denser = min(wanted * samples // max(wanted - flats, 1), MAX_SAMPLES, size)
     if denser > 2 * wanted:
         colors, weights, positions = _sample(pixels, denser, mask, present)
+    emphasis = settings.hue_emphasis if len(present) > count else 0
+    if emphasis and Histogram(colors, weights).is_photo:
+        space, (_, height, width, _) = fitting_space(1, has_alpha), pixels.shape
+        shown = weights[PIXELS] * (colors != CLEAR) if has_alpha else weights[PIXELS]
+        importance = importance_of(colors, shown, positions, height, width, space)
+        weights[SALIENCE] *= 1 + emphasis * (importance - 1)
     if flats > wanted * MERGED_FLAT_SHARE:
         colors, weights, positions = _merged(colors, weights, positions)
     return Histogram(colors, weights, present if len(present) <= count else None, positions)
@@ -227,6 +258,7 @@ def _weigh(
         # The fourth root of the near term, times the eighth root of the far one.
         far_term = lanes.sqrt(1.0 + far * (1 / FAR_MASKING))
         masking = lanes.sqrt(lanes.sqrt((1.0 + near * (1 / NEAR_MASKING)) * far_term))
+        isolation *= isolation
         coherence = lanes.maximum(1.0 / (1.0 + isolation * isolation), MIN_STRAY_WEIGHT)
         lanes.store(own, colors, first)
         lanes.store(weight, weights, PIXELS, first)

@@ -7,8 +7,7 @@ import numpy as np
 from quantize.choices import DEFAULT_COLORS, EffortName, SpaceName
 from quantize.color.pixels import Colors
 from quantize.fitting.effort import Effort, effort_for
-
-ChromaStretch = tuple[float, float]  # Factors for the red-green and the blue-yellow axis.
+from quantize.fitting.objective import hue_emphasis
 
 
 def _no_colors() -> Colors:
@@ -31,8 +30,15 @@ class FitSettings:
     takes_all_offered: bool = False  # That palette is used whole, whatever the `count`.
     clear_is_extra: bool = False  # The entry for clear pixels does not count.
     for_mixing: bool = False  # The entries will be mixed, as by a dither, so they must enclose.
-    # How much more chroma counts in the perceptual space, where entries are not mixed.
-    chroma_stretch: ChromaStretch | None = None
+    hue_weight: float = 0.0  # Up to 1 where they will be seen as flat areas, in which hue shows.
+    offered_was_fitted: bool = False  # The given palette is mapped to as a fitted one is.
+
+    @property
+    def hue_emphasis(self) -> float:
+        """From 0 to 1; see `objective.py`. Where the picture decides the count, that is low."""
+        if not self.is_perceptual:
+            return 0
+        return self.hue_weight * (1 if self.finds_count else hue_emphasis(self.max_entries))
 
     @property
     def is_perceptual(self) -> bool:

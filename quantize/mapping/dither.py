@@ -17,6 +17,10 @@ class Dither(NamedTuple):
 
 
 def map_pixels(pixels: Colors, palette: FittedPalette, dither: Dither | None) -> Mapped:
+    if dither is None and palette.contrast and len(pixels) == 1:  # In frames, it would flicker.
+        from quantize.mapping.local_contrast import map_with_contrast
+
+        return restore_invariants(map_with_contrast(pixels, palette))
     if dither is None or palette.is_exact:
         return map_to_nearest(pixels, palette)
     function, count = _function_of(dither.method), len(palette.colors)

@@ -20,6 +20,7 @@ class FittedPalette:
     is_given: bool = False  # A given palette stays whole. Any other has no unused entry.
     is_exact: bool = False  # Every pixel's own color is there.
     locked: Colors | None = None  # Those that must not move: kept, flat, and a graphic's inks.
+    contrast: float = 0.0  # From 0 to 1: how much local contrast these few shades need.
 
     @property
     def is_fitted(self) -> bool:
@@ -28,11 +29,15 @@ class FittedPalette:
 
     @property
     def is_kept(self) -> NDArray[np.bool_]:
-        return np.isin(pack(self.colors), pack(self.kept))
+        return np.asarray((pack(self.colors)[:, None] == pack(self.kept)).any(axis=1))
+
+    @property
+    def locked_colors(self) -> Colors:
+        return self.colors if self.locked is None else self.locked
 
     @property
     def is_locked(self) -> NDArray[np.bool_]:
-        return np.isin(pack(self.colors), pack(self.colors if self.locked is None else self.locked))
+        return np.isin(pack(self.colors), pack(self.locked_colors))
 
     def in_order(self) -> tuple["FittedPalette", NDArray[np.intp]]:
         """The palette in `palette_order`, and the new number of each entry."""

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from quantize.color.cost import least_cost
 from quantize.color.frames import indices_by_runs
 from quantize.color.pixels import (
     CHUNK,
@@ -28,7 +29,18 @@ from quantize.engine.nearest import (
     prepare_search,
     search_among,
 )
-from quantize.jit import LANES, Blocks, Ints1, Longs1, Shorts1, inline, kernel, lanes
+from quantize.jit import (
+    LANES,
+    Blocks,
+    Floats1,
+    Floats2,
+    Ints1,
+    Longs1,
+    Shorts1,
+    inline,
+    kernel,
+    lanes,
+)
 from quantize.jit.threads import run_slices, thread_count
 from quantize.mapping.mapped import FittedPalette, Mapped
 
@@ -44,6 +56,7 @@ RECENT_BITS = 14
 RECENT_COLORS = 1 << RECENT_BITS
 # Colors are sorted by the first 5 bits of green and red, and 4 of blue.
 BUCKETS = 1 << 14
+NO_LIFTS = np.empty(0, np.float32)
 
 
 class Matcher:
@@ -59,17 +72,20 @@ class Matcher:
     def match(self, packed: Ints1) -> Ints1:
         """The entry of each color."""
         if len(self.rows) < REUSE_MIN_COLORS and not _is_repetitive(packed):
-            return self._search(packed)
+            return self.search(packed)
         fresh, labels = np.empty(len(packed) + 1, np.int32), np.empty(len(packed), np.int32)
         count = _skip_repeats(packed, np.zeros(RECENT_COLORS, np.int32), fresh, labels)
-        _look_up(self._search(fresh[:count]), labels)
+        _look_up(self.search(fresh[:count]), labels)
         return labels
 
-    def _search(self, packed: Ints1) -> Ints1:
+    def search(self, packed: Ints1, lifts: Floats1 = NO_LIFTS) -> Ints1:
+        """As `match`, color by color. Under a hue penalty, `lifts` are added to their lightness."""
         labels = np.empty(len(packed), np.int32)
         points = np.empty((CACHED_BLOCKS, self.space.dimensions, LANES), np.float32)
         shared = self.space.conversion, points, search_among(self.rows)
-        if self._cells is None:
+        if penalty := self.space.hue_penalty:
+            _label_by_cost(packed, lifts, *shared[:2], self.rows, penalty, labels)
+        elif self._cells is None:
             _label(packed, *shared, labels)
         else:  # A block of like colors has few entries to choose from.
             ordered, found = np.empty((2, len(packed)), np.int32)
@@ -153,6 +169,25 @@ def _label(
     for start in range(0, packed.shape[0], CACHED_BLOCKS * LANES):
         for block in range(_converted(packed, start, conversion, points)):
             label = compare_narrow(points, block, search, search.centers.shape[0])[0]
+            lanes.store_part(label, labels, start + block * LANES)
+
+
+@kernel
+def _label_by_cost(
+    packed: Ints1,
+    lifts: Floats1,
+    conversion: Conversion,
+    points: Blocks,
+    rows: Floats2,
+    penalty: float,
+    labels: Ints1,
+) -> None:
+    for start in range(0, packed.shape[0], CACHED_BLOCKS * LANES):
+        for block in range(_converted(packed, start, conversion, points)):
+            if lifts.shape[0]:
+                lift = lanes.load_part(lifts, start + block * LANES)
+                lanes.store(lanes.load(points, block, 0) + lift, points, block, 0)
+            label = least_cost(points, block, rows, penalty)[0]
             lanes.store_part(label, labels, start + block * LANES)
 
 

@@ -1,43 +1,45 @@
-"""What `effort="best"` adds in the perceptual space: trials that are judged by their score.
+"""What `effort="best"` adds: more trials, judged on the picture, and `normal`'s among them.
 
-Palettes of equal squared error differ by several points, since what shows is the error that does
-not average out between neighbors. So an undithered picture gets several fits, each weighted by
-where that was so in the ones before. A diffused one gets a search over pixels and palette together.
+Where the score is the judge, palettes of equal squared error differ by several points, since what
+shows is the error that does not average out between neighbors. So an undithered picture gets
+several fits, each weighted by where that was so in the ones before. A diffused one gets a search
+over pixels and palette together.
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from quantize.color.cost import cheapest
+from quantize.color.pixels import Colors
 from quantize.color.score import can_be_scored, score
-from quantize.fitting.fit import fit
+from quantize.color.spaces import Space
+from quantize.fitting.fit import fit, suited_to
 from quantize.fitting.histogram import SALIENCE, Histogram
+from quantize.fitting.objective import fitting_space
+from quantize.fitting.settings import FitSettings
 from quantize.jit import Floats2, Floats3
 from quantize.job import Job
 from quantize.mapping.dither import Dither, map_pixels
 from quantize.mapping.invariants import restore_invariants
 from quantize.mapping.mapped import FittedPalette, Mapped
-from quantize.mapping.nearest import map_to_nearest, unused_entries
+from quantize.mapping.nearest import map_to_nearest, remap, unused_entries
 from quantize.search.patches import PATCH, patch_errors
 from quantize.search.refinement import refine
 
-# Fits to try. With many colors each takes longer, and they differ less.
-FEW_COLORS, FITS_FOR_FEW, FITS_FOR_MANY = 64, 14, 6
-# A large picture gets as many as add up to this many pixels, and at least the reweighted ones.
-TRIAL_PIXELS = 16_000_000
-# The first fits, whose errors weight the later ones.
-REWEIGHTINGS = 3
-# A patch's weight is the share of its error that remains to this power, ...
+# Fits that are judged by their hue cost. Each is quick, since no pixel is mapped.
+HUE_FITS = 12
+# Fits that are judged by their score.
+SCORED_FITS = 5
+# The next fit weights a patch by the share of its error that does not average out, to this power.
 PERSISTENCE_POWER = 0.75
-# ... times the size of that remainder, over the picture's mean, to this one.
+# It also weights it by the size of that remainder, over the picture's mean, to this power.
 SIZE_POWER = 0.3
-# Added to that share and to that size, so that no patch counts for nothing.
+# These are added to that share and to that size, so that no patch counts for nothing.
 MIN_PERSISTENCE, MIN_SIZE = 0.05, 0.3
-# The score hardly sees a wrong tint. A fit loses this many points for each unit by which the
-# logarithm of its remaining error, as a 3-norm, is over that of the first fit.
-ERROR_PENALTY = 100.0
-# Times that the entries are moved, and sweeps over the pixels before each move.
+# Times that the entries are moved, and sweeps over a dither's pixels before each move.
 ROUNDS, SWEEPS = 3, 2
 
 
@@ -46,17 +48,41 @@ class Scored(NamedTuple):
     mapped: Mapped
 
 
-def best_mapping(job: Job, histogram: Histogram) -> Mapped:
-    pixels, palette, dither = job.picture.pixels, fit(histogram, job.fit), job.dither
-    can_improve = job.fit.is_perceptual and not palette.is_exact and can_be_scored(pixels)
-    if can_improve and dither is None and not palette.is_given:
-        palette = best_palette(job, histogram, palette)
-    mapped = map_pixels(pixels, palette, dither)
-    # The search would erase any pattern but that of plain diffusion.
-    return _best_dither(job, mapped) if can_improve and dither == Dither() else mapped
+def choose_palette(job: Job, histogram: Histogram) -> FittedPalette:
+    settings, pixels = job.fit, job.picture.pixels
+    first = fit(histogram, settings)
+    if first.is_exact or settings.takes_all_offered:
+        return first
+    normal = replace(job, fit=replace(settings, effort="normal"))
+    palettes = [first, fit(normal.histogram(), normal.fit)]
+    if settings.hue_emphasis and first.is_fitted:
+        seeds = range(settings.seed + 1, settings.seed + HUE_FITS)
+        palettes += [fit(histogram, replace(settings, seed=seed)) for seed in seeds]
+        return min(palettes, key=partial(hue_cost, histogram, settings))
+    if not settings.is_perceptual or not can_be_scored(pixels):
+        return min(palettes, key=lambda it: _squared_error(pixels, it.colors, first.space))
+    first = max(palettes, key=lambda it: _scored(job, map_pixels(pixels, it, job.dither)).score)
+    return _better_palette(job, histogram, first) if first.is_fitted and not job.dither else first
 
 
-def _best_dither(job: Job, diffused: Mapped) -> Mapped:
+def hue_cost(histogram: Histogram, settings: FitSettings, palette: FittedPalette) -> float:
+    """What a fit with hue emphasis minimizes."""
+    space = fitting_space(suited_to(histogram, settings).hue_emphasis, histogram.has_alpha)
+    rows = space.rows(palette.colors)
+    costs = cheapest(space.points(histogram.colors), rows, space.hue_penalty)[1]
+    return float(costs @ histogram.weights_for(settings))
+
+
+def _squared_error(pixels: Colors, colors: Colors, space: Space) -> float:
+    indices = remap(pixels, colors, space)
+    return float(patch_errors(pixels, indices, colors, space)[1].sum(dtype=np.float64))
+
+
+def improve_dither(job: Job, diffused: Mapped) -> Mapped:
+    """Only plain diffusion is improved, since the search would erase any other pattern."""
+    is_plain = job.dither == Dither() and job.fit.is_perceptual
+    if not is_plain or diffused.palette.is_exact or not can_be_scored(diffused.pixels):
+        return diffused
     mapped = replace(diffused, indices=diffused.indices.copy())
     for number in range(ROUNDS + 1):
         mapped, moved = refine(mapped, SWEEPS)
@@ -65,33 +91,17 @@ def _best_dither(job: Job, diffused: Mapped) -> Mapped:
     return _better(_scored(job, diffused), _scored(job, restore_invariants(mapped))).mapped
 
 
-def best_palette(job: Job, histogram: Histogram, first: FittedPalette) -> FittedPalette:
-    has_few = len(first.colors) <= FEW_COLORS
-    affordable = max(TRIAL_PIXELS // (job.picture.pixels.size // 4), REWEIGHTINGS + 1)
-    fits = min(FITS_FOR_FEW if has_few else FITS_FOR_MANY, affordable)
-    return better_palette(job, histogram, first, fits, moves=0 if has_few else ROUNDS)
-
-
-def better_palette(
-    job: Job, histogram: Histogram, first: FittedPalette, fits: int, moves: int
-) -> FittedPalette:
-    """The best of so many fits, the `first` among them, with its entries moved so many times."""
+def _better_palette(job: Job, histogram: Histogram, first: FittedPalette) -> FittedPalette:
+    """The best of several fits, the `first` among them, with its entries then moved."""
     pixels = job.picture.pixels
-    latest = best = _scored(job, map_to_nearest(pixels, first))
-    remaining, total = _errors(latest.mapped)
-    first_norm, best_merit, factors = _norm(remaining), best.score, _factors(remaining, total)
-    for number in range(1, fits):
+    best = latest = _scored(job, map_to_nearest(pixels, first))
+    factors = _factors(latest.mapped)
+    for number in range(1, SCORED_FITS):
         weighted = _reweighted(histogram, factors, pixels.shape[2])
         palette = fit(weighted, replace(job.fit, seed=job.fit.seed + number))
         latest = _scored(job, map_to_nearest(pixels, palette))
-        remaining, total = _errors(latest.mapped)
-        merit = latest.score - ERROR_PENALTY * max(np.log(_norm(remaining) / first_norm), 0)
-        if merit > best_merit:
-            best, best_merit = latest, merit
-        if number < REWEIGHTINGS:
-            factors = np.sqrt(factors * _factors(remaining, total))
-
-    for _ in range(moves):
+        best, factors = _better(best, latest), np.sqrt(factors * _factors(latest.mapped))
+    for _ in range(ROUNDS):
         moved = refine(best.mapped, sweeps=0)[1]
         best = _better(best, _scored(job, map_to_nearest(pixels, moved.in_order()[0])))
     return best.mapped.palette
@@ -110,16 +120,10 @@ def _better(safe: Scored, other: Scored) -> Scored:
     return other if other.score > safe.score and (palette.is_given or not unused.any()) else safe
 
 
-def _errors(mapped: Mapped) -> tuple[Floats2, Floats2]:
-    return patch_errors(mapped.pixels, mapped.indices, mapped.palette.colors, mapped.palette.space)
-
-
-def _norm(squares: Floats2) -> float:
-    return float(np.cbrt(np.mean(squares * np.sqrt(squares)))) + 1e-12
-
-
-def _factors(remaining: Floats2, total: Floats2) -> Floats2:
-    remaining, total = _smoothed(np.stack([remaining, total]))
+def _factors(mapped: Mapped) -> Floats2:
+    pixels, palette = mapped.pixels, mapped.palette
+    errors = patch_errors(pixels, mapped.indices, palette.colors, palette.space)
+    remaining, total = _smoothed(np.stack(errors))
     persistence = remaining / (total + 1e-12) + MIN_PERSISTENCE
     size = remaining / (remaining.mean() + 1e-12) + MIN_SIZE
     return np.asarray(persistence**PERSISTENCE_POWER * size**SIZE_POWER, np.float32)

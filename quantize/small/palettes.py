@@ -12,7 +12,7 @@ from quantize.color.frames import runs_of
 from quantize.color.pixels import Colors, pack, unpack, words
 from quantize.engine.nearest import nearest
 from quantize.fitting.fit import fit
-from quantize.fitting.flat import flat_colors, is_graphic
+from quantize.fitting.flat import flat_colors
 from quantize.fitting.histogram import histogram_of
 from quantize.jit import Floats2, Ints1
 from quantize.job import Job
@@ -47,7 +47,7 @@ class Palettes:
         if weights is not None:
             mask = weights if mask is None else mask * weights
         self.histogram = histogram_of(self._pixels, job.picture.has_alpha, job.fit, mask)
-        self.is_graphic = is_graphic(self.histogram)
+        self.is_graphic = self.histogram.is_graphic
         self.flat = flat_colors(self.histogram, job.fit.count)
         # A graphic has few colors that must be mixed, so its entries need not enclose them.
         self._settings = replace(job.fit, for_mixing=job.fit.for_mixing and not self.is_graphic)

@@ -140,7 +140,9 @@ def test_refinement_frees_centers_that_lloyd_leaves_stuck():
     points = Points.of(rows)
     stuck = lloyd(points, rows[truth < 3][:12], Stop(100))
     assert stuck.cost > 20 * len(rows)
-    assert refine(points, stuck, 20, Stop(10), Random(0)).cost < 2.1 * len(rows)
+    assert refine(
+        points, stuck, 20, lambda it: lloyd(points, it, Stop(10)), Random(0)
+    ).cost < 2.1 * len(rows)
 
 
 @pytest.mark.parametrize(

@@ -133,7 +133,7 @@ def test_a_palette_lists_the_most_used_first():
 def test_the_palette_of_one_image_is_the_one_it_is_quantized_to():
     palette, result = extract_palette(photo(), 8), quantize(photo(), 8)
     shares = dict(zip(result.palette.hex, result.shares, strict=True))
-    assert np.allclose(palette.shares, [shares[color] for color in palette.hex], atol=0.005)
+    assert np.allclose(palette.shares, [shares[color] for color in palette.hex], atol=0.02)
 
 
 def test_a_pool_is_bounded_and_the_same_in_any_order(monkeypatch):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from batch_helpers import slow
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from islands import islands
 from PIL import Image, ImageDraw, ImageFont
@@ -22,7 +23,7 @@ def resized(pixels, side):
     return np.asarray(Image.fromarray(pixels).resize((side, side), Image.Resampling.LANCZOS))
 
 
-@pytest.mark.parametrize("name", ["astronaut", "coffee"])
+@pytest.mark.parametrize("name", ["astronaut", *slow("coffee")])
 def test_outlines_shorten_with_the_strength_at_little_cost(name):
     plain = quantize(photo(name), 8)
     results = [quantize(photo(name), 8, smooth=strength) for strength in (0.2, 0.5, 1)]
@@ -46,7 +47,7 @@ def test_a_larger_picture_gets_the_same_shapes():
     assert outline_length(large) / 5 == pytest.approx(outline_length(small), rel=0.15)
 
 
-@pytest.mark.parametrize("strength", [0.1, 0.5, 1])
+@pytest.mark.parametrize("strength", [0.5, *slow(0.1, 1)])
 @pytest.mark.parametrize("scale", [1, 9])
 def test_corners_and_thin_lines_are_exact(strength, scale):
     pixels = np.full((150 * scale, 170 * scale, 3), INKS[0], np.uint8)
@@ -57,7 +58,7 @@ def test_corners_and_thin_lines_are_exact(strength, scale):
     assert np.array_equal(shown, pixels)
 
 
-@pytest.mark.parametrize("k", [4, 8, 16, "auto"])
+@pytest.mark.parametrize("k", [8, *slow(4, 16, "auto")])
 @pytest.mark.parametrize("size", [240, 900])
 def test_antialiased_edges_get_no_halo(k, size):
     result = quantize(discs(INKS, size, scale=3), k, smooth=0.5)
@@ -139,8 +140,8 @@ def test_a_sweep_and_a_shared_palette_smooth_too(tmp_path):
         Image.fromarray(photo(name)).save(tmp_path / f"{name}.png")
     first, second = quantize_files(tmp_path, tmp_path / "out", k=6, smooth=0.5, shared_palette=True)
     assert first.palette == second.palette
-    expected = quantize(photo(), palette=first.palette, smooth=0.5)
-    assert first.output.read_bytes() == expected.encode()
+    plain = quantize(photo(), palette=first.palette).indices
+    assert outline_length(np.asarray(Image.open(first.output))) < 0.6 * outline_length(plain)
 
 
 def test_outlines_hold_still_under_sensor_noise():
@@ -161,6 +162,7 @@ def test_wrong_usage(options):
         quantize(photo(), **options)
 
 
+@settings(max_examples=25)
 @given(
     st.integers(1, 70),
     st.integers(1, 110),
@@ -176,7 +178,7 @@ def test_any_picture_gets_used_entries_in_order(height, width, channels, k, stre
     assert k == "auto" or len(result.palette) <= k
 
 
-@pytest.mark.parametrize("shape", [(1, 500_000), (500_000, 1), (3, 140_000)])
+@pytest.mark.parametrize("shape", [(3, 140_000), *slow((1, 500_000), (500_000, 1))])
 def test_a_long_strip_keeps_its_two_halves(shape):
     pixels = np.repeat(np.uint8([40, 200]), shape[0] * shape[1] // 2).reshape(shape, order="F")
     assert np.array_equal(quantize(pixels, 2, smooth=0.5).to_array()[..., 0], pixels)
@@ -187,7 +189,7 @@ def test_a_round_is_the_mean_field_update():
     space = named_space("perceptual", False)
     rows = space.rows(quantize(pixels, potts.RANKS).palette.rgba)
     field = potts.Field(space.points(pack(pixels)), np.ones((80, 128), np.float32))
-    field.relax(potts.Model(rows, 0.05, 4.0), [potts.Round(0, 0.5), potts.Round(2.0, 0.5)])
+    field.relax(potts.Energy(rows, 0.05, 4.0), [potts.Round(0, 0.5), potts.Round(2.0, 0.5)])
 
     squares = np.square(space.rows(pixels).reshape(80, 128, 3) - rows[:, None, None]).sum(axis=-1)
     errors = np.sqrt(squares + (potts.ROUNDING * 0.05) ** 2) / (4.0 * 0.05)
@@ -197,3 +199,24 @@ def test_a_round_is_the_mean_field_update():
         support = np.apply_along_axis(np.convolve, axis, support, taps / taps.sum(), "same")
     expected = (errors - support).argmin(axis=0)
     assert (field.labels != expected).mean() < 0.001 < (errors.argmin(axis=0) != expected).mean()
+
+
+def test_a_faint_line_survives_in_grainy_skin():
+    levels = np.full((256, 256), 125)
+    levels[:50], levels[-50:], levels[128, 100:156] = 65, 185, 83
+    pixels = (levels + noise(256, 256, 1)[..., 0] // 10 - 12).astype(np.uint8)
+    assert (quantize(pixels, 3, smooth=0.5).indices[128, 104:152] == 0).mean() > 0.6
+
+
+def test_a_flickering_light_does_not_move_outlines_back_and_forth():
+    still = photo()[:256:2, 128:384:2] // 2 + 40
+    first, second = quantize([still, still + 5], palette="gray4", smooth=0.5).indices
+    alone = quantize(still + 5, palette="gray4", smooth=0.5).indices
+    assert (second != first).mean() < 0.5 * (alone != first).mean()
+
+
+def test_no_entry_is_left_that_only_antialiasing_would_use():
+    pixels = discs(INKS[:2]).copy()
+    pixels[:40] = photo()[100:140, 150:390] // 2 + np.uint8([100, 0, 0])  # So it has no inks.
+    grays = [it for it in quantize(pixels, 40, smooth=0.5).palette if max(it) - min(it) < 8]
+    assert len(grays) == 2

@@ -14,12 +14,11 @@ INKS = [(255, 255, 255), (200, 30, 40), (20, 60, 180), (250, 200, 20), (10, 10, 
 
 @pytest.mark.parametrize("budget", [3, *slow(1.2, 8)])
 def test_max_error_takes_the_fewest_colors_that_meet_it(budget):
-    result = quantize(photo("coffee")[::3, ::3], max_error=budget)
-    assert (
-        result.delta_e
-        <= budget
-        < quantize(photo("coffee")[::3, ::3], len(result.palette) - 1).delta_e
-    )
+    pixels = photo("coffee")[::3, ::3]
+    result = quantize(pixels, max_error=budget)
+    assert result.delta_e <= budget
+    with pytest.raises(QuantizeError, match="the error is still"):
+        quantize(pixels, len(result.palette) - 1, max_error=budget)
 
 
 def test_a_wide_border_does_not_lower_the_count():
@@ -40,7 +39,8 @@ def test_max_size_comes_close_in_a_handful_of_encodes(budget, monkeypatch):
     result = quantize(PHOTO, max_size=budget, dither="none")
     assert len(result.encode()) <= budget
     assert len(encodes) <= 10
-    assert len(quantize(PHOTO, round(len(result.palette) * 1.15) + 1).encode()) > budget
+    richer = quantize(PHOTO, round(len(result.palette) * 1.15) + 1, max_size="1GB", dither="none")
+    assert len(richer.encode()) > budget
 
 
 def test_a_budget_never_gives_up_transparency():
@@ -48,7 +48,8 @@ def test_a_budget_never_gives_up_transparency():
 
 
 def test_a_budget_out_of_reach_gives_the_closest_figure():
-    with pytest.raises(QuantizeError, match=f"{quantize(PHOTO, 8).delta_e:.3g} with 8 colors"):
+    richest = quantize(PHOTO, 8, max_size="1GB", dither="none")
+    with pytest.raises(QuantizeError, match=f"{richest.delta_e:.3g} with 8 colors"):
         quantize(PHOTO, 8, max_error=0.1)
     with pytest.raises(QuantizeError, match="bytes") as caught:
         quantize(PHOTO, max_size=20)

@@ -1,4 +1,4 @@
-"""Labels that trade color error against the length of outlines: a Potts model, by mean field.
+"""Labels that trade color error against the length of outlines: a Potts energy, by mean field.
 
 In each round a pixel scores every entry by its color error, less the share that the entry has among
 the pixels around. Shares start soft and neighborhoods wide, and both narrow from round to round,
@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from quantize.color.cost import cheapest, cost_of
 from quantize.color.gaussian import gaussian_taps
-from quantize.engine.nearest import nearest
-from quantize.engine.points import Points, squared_distances
+from quantize.engine.points import Points
 from quantize.jit import (
     LANES,
     Blocks,
@@ -69,12 +69,13 @@ class Round(NamedTuple):
     tidies: bool = False  # Whether neighbors overrule a speck, however much it contrasts.
 
 
-class Model(NamedTuple):
-    """The palette, and the price of an outline."""
+class Energy(NamedTuple):
+    """The terms of the energy: the palette, and the weight of an outline."""
 
     rows: Floats2
     typical: float  # The usual distance from a pixel to its nearest entry.
     pull: float  # Of a unanimous neighborhood, as a multiple of that.
+    hue_penalty: float = 0.0
 
 
 class Evidence(NamedTuple):
@@ -82,7 +83,7 @@ class Evidence(NamedTuple):
 
     points: Blocks
     weights: Floats2  # How much its color counts.
-    least: Floats2  # Its squared distance to the nearest entry.
+    least: Floats2  # The cost of its best entry.
     previous: Ints2  # Its entry in the frame before. A first frame has no rows here.
 
 
@@ -116,20 +117,20 @@ class Field:
     def labels(self) -> Ints2:
         return np.asarray(self.votes[0, MARGIN:-MARGIN, MARGIN:-MARGIN] & ENTRY_MASK)
 
-    def relax(self, model: Model, rounds: Iterable[Round]) -> None:
+    def relax(self, energy: Energy, rounds: Iterable[Round]) -> None:
         shape = self._weights.shape
-        found = nearest(self._points, model.rows)
+        found = cheapest(self._points, energy.rows, energy.hue_penalty)
         labels, least = found[0].reshape(shape), found[1].reshape(shape)
         evidence = Evidence(self._points.values, self._weights, least, self._previous)
         tiles = -(-shape[0] // TILE_HEIGHT) * -(-shape[1] // TILE_WIDTH)
-        is_near = np.zeros((tiles, len(model.rows)), np.uint8)
+        is_near = np.zeros((tiles, len(energy.rows)), np.uint8)
         run_slices(partial(_mark_entries, labels, is_near), tiles)
 
         def work(first: int, last: int) -> None:
             planes = np.zeros((2, TILE_HEIGHT + 2 * MARGIN, TILE_WIDTH + 2 * MARGIN), np.float32)
             ranking = np.empty((RANKS, TILE_HEIGHT, TILE_WIDTH), np.int32)
             scratch = Scratch(planes[0], planes[1], ranking)
-            _relax(model, evidence, step, is_near, self.votes, scratch, self._spare, first, last)
+            _relax(energy, evidence, step, is_near, self.votes, scratch, self._spare, first, last)
 
         for deviation, softness, tidies in rounds:
             reach = min(max(round(GAUSSIAN_REACH * deviation), 1), MARGIN)
@@ -182,18 +183,20 @@ def _blur_down(votes: Ints3, taps: Floats1, entry: int, tile: Tile, scratch: Scr
 
 
 @inline
-def _excess_error(model: Model, evidence: Evidence, entry: int, y: int, x: int) -> Lanes:
+def _excess_error(energy: Energy, evidence: Evidence, entry: int, y: int, x: int) -> Lanes:
     """How much worse the entry is than the nearest, in units of the pull."""
-    rounding = (ROUNDING * model.typical) * (ROUNDING * model.typical)
+    rounding = (ROUNDING * energy.typical) * (ROUNDING * energy.typical)
     block = (y * evidence.least.shape[1] + x) // LANES
-    own = lanes.sqrt(squared_distances(evidence.points, block, model.rows, entry) + rounding)
+    own = lanes.sqrt(
+        cost_of(evidence.points, block, energy.rows, entry, energy.hue_penalty) + rounding
+    )
     least = lanes.sqrt(lanes.load(evidence.least, y, x) + rounding)
-    return (own - least) * (1 / (model.pull * model.typical))
+    return (own - least) * (1 / (energy.pull * energy.typical))
 
 
 @inline
 def _rank(
-    model: Model, evidence: Evidence, step: Pass, entry: int, tile: Tile, scratch: Scratch
+    energy: Energy, evidence: Evidence, step: Pass, entry: int, tile: Tile, scratch: Scratch
 ) -> None:
     """Score the entry at each pixel of the tile, and put it in its place in the ranking."""
     (top, left, height, width), taps, blurred = tile, step.taps, scratch.blurred
@@ -203,7 +206,7 @@ def _rank(
             for tap in range(1, taps.shape[0]):
                 before = lanes.load(blurred, y, x + MARGIN - tap)
                 support += (before + lanes.load(blurred, y, x + MARGIN + tap)) * taps[tap]
-            error = _excess_error(model, evidence, entry, top + y, left + x)
+            error = _excess_error(energy, evidence, entry, top + y, left + x)
             weight = lanes.load(evidence.weights, top + y, left + x)
             if step.tidies:
                 error = min(error, error * TIDY_SLOPE + TIDY_KNEE) * weight
@@ -245,7 +248,7 @@ def _standing(vote: Lanes, best: Lanes, slope: float) -> Lanes:
 
 @kernel
 def _relax(
-    model: Model,
+    energy: Energy,
     evidence: Evidence,
     step: Pass,
     is_near: Bytes2,
@@ -262,5 +265,5 @@ def _relax(
             if is_near[number, entry]:
                 if step.taps[0]:
                     _blur_down(votes, step.taps, entry, tile, scratch)
-                _rank(model, evidence, step, entry, tile, scratch)
+                _rank(energy, evidence, step, entry, tile, scratch)
         _share_out(scratch.ranking, step.softness, tile, new_votes)

@@ -18,23 +18,25 @@ from quantize.color.pixels import (
     words,
 )
 from quantize.color.spaces import Space
-from quantize.engine.lloyd import residuals
 from quantize.jit import Floats2, Ints1, Ints2
 from quantize.jit.threads import run_slices
+from quantize.mapping.mapped import FittedPalette
 from quantize.mapping.nearest import match
 from quantize.poster.smoothing.canvas import Canvas
 from quantize.poster.smoothing.edges import sharpen
 from quantize.poster.smoothing.enlarge import Taps, enlarge
-from quantize.poster.smoothing.potts import MARGIN, Field, Model, Round
+from quantize.poster.smoothing.potts import MARGIN, Energy, Field, Round
 
 # The constants below hold at this strength, on a canvas of this many pixels.
 USUAL_STRENGTH, USUAL_PIXELS = 0.5, 512 * 512
 # The pull of a neighborhood, in typical errors, and the power of the strength that it grows with.
 PULL, PULL_POWER = 3.5, 1.3
 MIN_PULL = 0.01  # So that the least strength divides by nothing smaller.
-# The first rounds set the large shapes, and the palette is refitted to those.
-SKETCH = (Round(0, 0.45), Round(3.4, 0.45), Round(2.7, 0.4), Round(2.1, 0.3))
-DETAIL = (Round(1.7, 0.25), Round(1.4, 0.15))
+# The first rounds set the large shapes, and the later ones their detail.
+ROUNDS = (
+    *(Round(0, 0.45), Round(3.4, 0.45), Round(2.7, 0.4)),
+    *(Round(2.1, 0.3), Round(1.7, 0.25), Round(1.4, 0.15)),
+)
 # Their neighborhoods grow with this power of the strength, and are no narrower than this.
 DEVIATION_POWER, MIN_DEVIATION = 0.8, 0.7
 # The last round works on single pixels at any strength. Its soft shares place outlines within them.
@@ -44,30 +46,32 @@ TIDY = Round(1.1, 1.0, tidies=True)
 # Around a photo cut out on white, only half is.
 DRAWN_SHARE = 0.62
 DRAWN_REACH = 4.0  # In pixels of the canvas.
-# There, a pixel leaves its shape for an entry that is nearer by this many typical errors.
-DRAWN_GAIN = 1.0
 
 
 @dataclass(frozen=True)
 class Shaper:
-    space: Space
-    typical: float  # The usual distance from a pixel to its nearest entry.
+    palette: FittedPalette
+    typical: float  # The usual distance from a pixel to its best entry.
     strength: float
     mask: Floats2 | None
-    is_perceptual: bool  # Whether the axes of the space are lightness and chroma.
     fills: Ints1 | None  # A graphic's large flat colors, packed; None for a photo.
 
-    def sketch(self, canvas: Canvas, colors: Colors, previous: Ints2 | None = None) -> Field:
-        field = canvas.field(self.space, self.typical * self.is_perceptual, self.mask, previous)
-        field.relax(self._model(colors), self._scaled(SKETCH, canvas))
-        return field
+    @property
+    def space(self) -> Space:
+        return self.palette.space
 
-    def finish(self, frame: Colors, canvas: Canvas, colors: Colors, sketch: Field) -> Indices:
-        sketch.relax(self._model(colors), [*self._scaled(DETAIL, canvas), TIDY])
+    def shape(self, frame: Colors, canvas: Canvas, previous: Ints2 | None) -> tuple[Indices, Ints2]:
+        """The frame's indices, and the canvas's labels, which are the next frame's `previous`."""
+        field = canvas.field(self.palette, self.mask, previous)
+        field.relax(self._energy(self.palette.colors), [*self._scaled(ROUNDS, canvas), TIDY])
+        return self._enlarged(frame, canvas, field), field.labels
+
+    def _enlarged(self, frame: Colors, canvas: Canvas, field: Field) -> Indices:
+        colors = self.palette.colors
         height, width, _ = frame.shape
         indices = empty_indices((height, width), len(colors))
         if self.fills is not None and frame.shape == canvas.pixels.shape:  # Exact to the pixel.
-            indices[:] = sketch.labels[:, :width]
+            indices[:] = field.labels[:, :width]
             self._restore_alpha(frame, colors, indices)
             return indices
 
@@ -77,7 +81,7 @@ class Shaper:
 
         def work(first: int, last: int) -> None:
             for rows in parts[first:last]:
-                indices[rows] = enlarge(sketch.votes, down, across, colors, frame[rows], rows.start)
+                indices[rows] = enlarge(field.votes, down, across, colors, frame[rows], rows.start)
                 if is_drawn is not None and (drawn := is_drawn[down.middles[rows]]).any():
                     drawn = drawn.take(across.middles[:width], axis=1)
                     self._restore_drawing(frame, rows, drawn, colors, indices[rows])
@@ -86,9 +90,11 @@ class Shaper:
         run_slices(work, len(parts))
         return indices
 
-    def _model(self, colors: Colors) -> Model:
+    def _energy(self, colors: Colors) -> Energy:
         pull = PULL * (self.strength / USUAL_STRENGTH) ** PULL_POWER
-        return Model(self.space.rows(colors), self.typical, max(pull, MIN_PULL))
+        return Energy(
+            self.space.rows(colors), self.typical, max(pull, MIN_PULL), self.space.hue_penalty
+        )
 
     def _scaled(self, rounds: tuple[Round, ...], canvas: Canvas) -> list[Round]:
         size = (canvas.height * canvas.width / USUAL_PIXELS) ** 0.5
@@ -104,19 +110,10 @@ class Shaper:
         """Bring back the corners, lines and letters that are finer than the canvas."""
         top = max(rows.start - MARGIN, 0)
         pixels, certainty = sharpen(frame[top : rows.stop + MARGIN], self.space.alpha)
-        model, field = self._model(colors), Field(self.space.points(pack(pixels)), certainty)
-        field.relax(model, [Round(0, SKETCH[0].softness), TIDY])
+        energy, field = self._energy(colors), Field(self.space.points(pack(pixels)), certainty)
+        field.relax(energy, [ROUNDS[0], TIDY])
         inside = np.s_[rows.start - top : rows.stop - top, : frame.shape[1]]
-        own = field.labels[inside]
-        differs = drawn & (own != indices)
-        if differs.any():
-            points = self.space.points(pack(pixels[inside][differs]))
-            before, after = (
-                np.sqrt(residuals(points, model.rows, labels[differs].astype(np.int32)))
-                for labels in (indices, own)
-            )
-            differs[differs] = before - after > DRAWN_GAIN * self.typical
-            indices[differs] = own[differs]
+        np.copyto(indices, field.labels[inside], "unsafe", drawn)
 
     def _restore_alpha(self, pixels: Colors, colors: Colors, indices: Indices) -> None:
         """Clear pixels stay clear, and opaque ones opaque."""

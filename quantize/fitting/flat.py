@@ -15,9 +15,10 @@ from quantize.jit import Ints1
 # With more colors than this, blends get entries of their own and no longer dull the inks.
 MAX_COLORS_FOR_INKS = 32
 
-# With less flat area than this, as in most photos, the search for flat colors is skipped.
+# Only a color whose flat areas cover this share of the picture is kept exactly. To pin smaller ones
+# makes small files 4% larger.
 MIN_FLAT_SHARE = 0.004
-# A flat color is kept exactly when it covers this share of what an entry would, on average.
+# It must also cover this share of what an entry would, on average.
 MIN_FLAT_SHARE_OF_AN_ENTRY = 0.1
 # This many flat colors within these levels of each other, each of at least this share of the
 # first one's area, are the steps of a gradient or of JPEG noise.
@@ -79,7 +80,7 @@ def flat_colors(histogram: Histogram, room: int) -> Ints1:
 
     chosen, rest = [], 1.0
     for entry in np.argsort(-shares, kind="stable"):
-        if shares[entry] < MIN_FLAT_SHARE_OF_AN_ENTRY * rest / room:
+        if shares[entry] < max(MIN_FLAT_SHARE, MIN_FLAT_SHARE_OF_AN_ENTRY * rest / room):
             break
         near = np.abs(colors - colors[entry]).max(axis=1) <= STEP_LEVELS
         if np.count_nonzero(shares[near] >= STEP_RIVAL * shares[entry]) < MIN_STEPS:

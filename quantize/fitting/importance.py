@@ -14,7 +14,7 @@ MIDDLE_WEIGHT, MIDDLE_REACH = 2.7, 0.22
 MIDDLE_HEIGHT = 0.47
 # Contrast is the squared distance in chroma from the surroundings. A color with the picture's
 # mean contrast counts this much more, and none counts more than the limit.
-CONTRAST_WEIGHT, MAX_CONTRAST_WEIGHT = 1.3, 30
+CONTRAST_WEIGHT, MAX_CONTRAST_WEIGHT = 0.9, 30
 # This is added to that mean, so that the noise of a gray picture does not stand out.
 FAINT_CONTRAST = 0.008**2
 

@@ -21,11 +21,11 @@ FEW_COLORS, MANY_COLORS = 16, 64
 # first pair gives each hue some entries at no cost in score, and the second is near CIELAB's.
 CHROMA_SCALES = np.array([(1.55, 1.35), (3.3, 2.3)])
 # The same in the mapping. They are lower, so that a thing keeps its shading.
-MAPPING_CHROMA_SCALES = np.array([(1.0, 1.0), (2.95, 2.05)])
+MAPPING_CHROMA_SCALES = np.array([(1.0, 1.0), (2.8, 1.95)])
 # Vivid colors differ less than their coordinates say, as in CIEDE2000. This halves a pure red.
 CHROMA_COMPRESSION = 1.9
 # At this error in chroma, where black to white is 0.82, the fourth power equals the square.
-HUE_KNEE = 0.052
+HUE_KNEE = 0.056
 
 
 def hue_emphasis(count: int) -> float:

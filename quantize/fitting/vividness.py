@@ -11,7 +11,7 @@ CHROMA_POWER = 1.4
 # This is added to each chroma. It is about the faintest tint that shows.
 MIN_CHROMA = 0.01
 # Lightness spreads by this many times the share of its variance that was lost, up to the limit.
-EXPANSION, MAX_EXPANSION = 2.0, 0.12
+EXPANSION, MAX_EXPANSION = 3.0, 0.16
 # Chroma grows by this share, since flat areas look duller than the texture that they stand for.
 SATURATION = 0.03
 

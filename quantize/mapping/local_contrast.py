@@ -24,7 +24,7 @@ NEIGHBORS = np.array([(0, 2), (2, 0), (2, 2), (2, -2), (1, 4), (4, -1)])
 # A difference of this many sRGB levels is an edge, and does not count. Smaller ones count less.
 EDGE_LEVELS = 64.0
 # The detail is added this many times, at full hue emphasis.
-GAIN = 1.2
+GAIN = 1.05
 RED, GREEN, BLUE = LUMA
 
 

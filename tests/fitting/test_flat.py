@@ -5,6 +5,8 @@ import pytest
 from scenes import noise, photo, ramp
 
 from quantize import quantize
+from quantize.color.pixels import unpack
+from quantize.fitting.flat import flat_colors
 from quantize.fitting.histogram import histogram_of
 from quantize.fitting.settings import FitSettings
 
@@ -89,3 +91,10 @@ def test_black_text_keeps_its_entry_among_shaded_hues():
     pixels[40:160] = np.repeat(hues, 60, axis=0) * np.linspace(0.8, 1, 120)[:, None, None]
     pixels[40:160, ::60], pixels[170:190:6, 100:200] = 170, 0
     assert quantize(pixels, 7).to_array()[170, 150].max() < 40
+
+
+def test_a_fleck_of_flat_color_is_no_background():
+    pixels = np.insert(photo()[:256, :256], 3, 255, axis=2)
+    pixels[:60, :60, :3], pixels[100:118, 100:118, :3] = 250, 5
+    histogram = histogram_of(pixels[None], False, FitSettings(256))
+    assert unpack(flat_colors(histogram, 256)).tolist() == [[250, 250, 250, 255]]

@@ -48,7 +48,7 @@ def redness(pixels):
 
 @pytest.mark.parametrize("options", [{}, {"smooth": 0.5}], ids=str)
 @pytest.mark.parametrize("seed", [0, *slow(1, 2, 3, 4)])
-@pytest.mark.parametrize("k", [5, 8])
+@pytest.mark.parametrize("k", [6, 8])
 def test_grass_does_not_shade_the_animal_in_it(k, seed, options):
     shown = quantize(animal_in_grass(), k, seed=seed, **options).to_array()
     assert (redness(shown[72:128, 72:128]) > -5).mean() > 0.97

@@ -15,6 +15,7 @@ BENCHMARKS = {
     "speed": "palette and remap in memory, against libimagequant, Pillow and pngquant",
     "error": "srgb against cv2.kmeans and scikit-learn",
     "quality": "SSIMULACRA2 and Butteraugli at the same k, against pngquant",
+    "tint": "lost and wrong color with few colors, against pngquant",
     "size": "bytes at the same score, against pngquant and oxipng",
     "gif": "bytes at the same score, against gifski; give a folder with videos",
     "posters": "--smooth against the plain result, and SVG against vtracer",

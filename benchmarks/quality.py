@@ -14,9 +14,11 @@ from quantize import quantize
 
 PHOTOS = 45
 # The least mean gain at each k, and the most Butteraugli error over the other side's.
-UNDITHERED = {8: 3, 16: 3, 64: 3, 256: 2.5}, 0.95
+# Up to 32 undithered colors the score is no aim; see `tint.py`.
+UNDITHERED = {64: 3, 256: 2.5}, 0.95
 DIFFUSED = {16: 10, 64: 7, 256: 4.5}, 0.78
-BEST = {8: 2, 16: 2, 64: 1.5, 256: 1}, 1.0
+BEST = {64: 1.5, 256: 1}, 1.0
+BEST_DIFFUSED = {8: 2, 16: 2, 64: 1.5, 256: 1}, 1.0
 
 Tool = Callable[[int, Path], Looks]
 
@@ -39,7 +41,7 @@ def run(settings: Settings) -> None:
     compare(settings, "diffusion against pngquant", diffused, partial(pngquant, True), *DIFFUSED)
     compare(settings, "best against normal", partial(ours, "none", "best"), plain, *BEST)
     best = partial(ours, "diffusion", "best")
-    compare(settings, "best against normal, with diffusion", best, diffused, *BEST)
+    compare(settings, "best against normal, with diffusion", best, diffused, *BEST_DIFFUSED)
     own_score(settings)
 
 

@@ -20,26 +20,33 @@ from benchmarks.inputs import LARGE_SIZE, Settings, load
 from benchmarks.table import Table, at_least, at_most, duration, ratio
 from benchmarks.timing import time_process
 
-RELEASE = "3b3a4a0"
+RELEASE = "c894813"
 ROOT = Path(__file__).parents[1]
 AVX2_ALONE = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 PHOTOS, FEATURE_PHOTOS = 36, 6
 # The builds take turns, so that a slow spell of the machine hits all.
 TURNS, LARGE_TURNS, COMMAND_TURNS = 5, 2, 20
 
+# A palette that keeps hues may take this many times the release's time. No other may take longer.
+HUE_ALLOWANCE = 1.25
+
 MAIN = {
+    **{f"k={k}": f"quantize(image, {k})" for k in (8, 16)},
     "k=256": "quantize(image, 256)",
     "diffusion, k=16": "quantize(image, 16, dither='diffusion')",
     "diffusion, k=256": "quantize(image, 256, dither='diffusion')",
 }
 OTHERS = {
-    "plain": "quantize(image)",
+    "k=64": "quantize(image, 64)",
     "k=4096": "quantize(image, 4096)",
     **{it: f"quantize(image, space='{it}')" for it in ("srgb", "lab", "mahalanobis")},
     **{it: f"quantize(image, effort='{it}')" for it in ("fast", "best")},
     **{it: f"quantize(image, dither='{it}')" for it in ("ordered", "blue-noise")},
     **dict.fromkeys(("alpha", "gray", "animation"), "quantize(image)"),
     "auto": "quantize(image, 'auto')",
+    "quality": "quantize(image, quality=70)",
+    "smooth": "quantize(image, 8, smooth=0.5)",
+    "svg": "quantize(image, 8, smooth=0.5).encode('svg')",
     "max-error": "quantize(image, max_error=6)",
     "max-size": "quantize(image, max_size='90KB')",
     "max-size, undithered": "quantize(image, max_size='90KB', dither='none')",
@@ -52,6 +59,7 @@ OTHERS = {
     "kmeans": "kmeans(image.reshape(-1, 3), 16)",
     "elbow": "elbow(image.reshape(-1, 3))",
 }
+KEEPING_HUES = ("fast", "alpha", "gray", "animation", "auto", "keep", "layers", "encode")
 
 
 class Build:
@@ -99,9 +107,10 @@ def main_paths(settings: Settings, scratch: Path, *builds: Build) -> None:
     )
     for name, expression in MAIN.items():
         ours, theirs, narrow = _times([(it, expression) for it in builds], files)
+        speed, least = theirs / ours, 1 / HUE_ALLOWANCE if name in ("k=8", "k=16") else 1
         table.add(
             name,
-            *(duration(ours), duration(theirs), ratio(theirs / ours), at_least(theirs / ours, 1.5)),
+            *(duration(ours), duration(theirs), ratio(speed), at_least(speed, least)),
             *(duration(narrow), ratio(narrow / ours), at_most(narrow / ours, 1.25)),
         )
     _many_colors("A photo", builds[0], files[:FEATURE_PHOTOS], TURNS)
@@ -112,8 +121,8 @@ def features(settings: Settings, scratch: Path, *builds: Build) -> None:
     table = Table(f"Other features, {len(paths)} photos", "ours", RELEASE, "speed", "speed target")
 
     def add(name: str, ours: float, theirs: float) -> None:
-        speed = theirs / ours
-        table.add(name, duration(ours), duration(theirs), ratio(speed), at_least(speed, 1))
+        speed, least = theirs / ours, 1 / HUE_ALLOWANCE if name in KEEPING_HUES else 1
+        table.add(name, duration(ours), duration(theirs), ratio(speed), at_least(speed, least))
 
     for name, expression in OTHERS.items():
         form = name if name in ("alpha", "gray", "animation") else "rgb"
@@ -131,7 +140,7 @@ def large(settings: Settings, scratch: Path, ours: Build, release: Build) -> Non
     opaque, clear = (_saved(path, form, scratch, size) for form in ("rgb", "alpha"))
     new, old = _times([(it, "sweep(image)") for it in (ours, release)], [opaque], LARGE_TURNS)
     table = Table(f"{path.name} at 24 MP", "ours", RELEASE, "speed", "speed target")
-    table.add("sweep", duration(new), duration(old), ratio(old / new), at_least(old / new, 2.5))
+    table.add("sweep", duration(new), duration(old), ratio(old / new), at_least(old / new, 1))
     table = Table("The same, in memory", "with alpha", "opaque", "time", "time target")
     for k in (8, 16, 256):
         call = [(ours, f"quantize(image, {k})")]

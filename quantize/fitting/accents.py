@@ -12,9 +12,10 @@ import numpy as np
 from quantize.engine.lloyd import Clustering
 from quantize.engine.points import Points
 from quantize.engine.refine import ClusterStats
-from quantize.jit import Floats2
+from quantize.jit import Floats1, Floats2
 
-# That measure is the sum of the costs to this power.
+# That measure is the sum of the squared distances to this power. A cost with a hue penalty is such
+# a measure already, and a higher power of it would give entries to mere specks.
 POWER = 1.75
 # A move must lower it by this share.
 MIN_GAIN = 0.02
@@ -23,14 +24,24 @@ MIN_WORST_SHARE = 0.01
 
 
 def with_accents(
-    points: Points, best: Clustering, locked: int, improve: Callable[[Floats2, int], Clustering]
+    points: Points,
+    best: Clustering,
+    locked: int,
+    improve: Callable[[Floats2, int], Clustering],
+    has_hue_penalty: bool,
 ) -> tuple[Clustering, int]:
     """The clustering, and how many of its first centers are now locked.
 
     `improve` runs Lloyd's iteration from some centers, of which so many are locked.
     """
+
+    def errors_of(clustering: Clustering) -> Floats1:
+        return np.asarray(
+            points.weights * clustering.distances ** (1 if has_hue_penalty else POWER)
+        )
+
     while len(best.centers) > locked + 1:
-        errors = _errors(points, best)
+        errors = errors_of(best)
         worst, target = errors.argmax(0, keepdims=True), (1 - MIN_GAIN) * errors.sum()
         if errors[worst] < MIN_WORST_SHARE * errors.sum():
             break
@@ -38,17 +49,9 @@ def with_accents(
         for moved in dict.fromkeys([spare, max(best.labels[worst[0]], locked)]):
             centers = best.centers.copy()
             centers[moved], centers[locked] = centers[locked], points.rows(worst)
-            if peak_cost(points, trial := improve(centers, locked + 1)) < target:
+            if errors_of(trial := improve(centers, locked + 1)).sum() < target:
                 best, locked = trial, locked + 1
                 break
         else:
             break
     return best, locked
-
-
-def peak_cost(points: Points, clustering: Clustering) -> float:
-    return float(_errors(points, clustering).sum())
-
-
-def _errors(points: Points, clustering: Clustering) -> np.ndarray:
-    return np.asarray(points.weights * clustering.distances**POWER)

@@ -85,7 +85,7 @@ def _cluster(
 
     found = best_of(settings.attempts, attempt)
     if settings.is_perceptual and work.rounds:
-        found, held = with_accents(coarse, found, held, improve)
+        found, held = with_accents(coarse, found, held, improve, bool(penalty))
     if settings.hue_emphasis:
         centers = vivid(coarse, found, settings.hue_emphasis)
         centers[:held] = found.centers[:held]

@@ -82,6 +82,11 @@ def test_stray_pixels_take_no_entry():
     assert distinct(quantize(pixels, 16).to_array())[:, 1].min() > 100
 
 
+def test_glints_take_no_entry():
+    for seed in range(3):
+        assert quantize(photo("coffee"), 16, seed=seed).shares.min() > 0.002
+
+
 def test_the_middle_gets_more_shades_than_a_corner():
     pixels = noise(240, 240, 1) // 64 + np.uint8(126)
     pixels[90:150, 90:150, 0] = ramp(60, 60) // 3

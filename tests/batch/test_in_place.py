@@ -127,6 +127,29 @@ def test_a_link_and_its_target_are_reduced_once(cli):
     assert Path("b.png").read_bytes() == quantize(original, quality=70).encode()
 
 
+@pytest.mark.parametrize("target", ["site/vendor/b.png", "site/.cache/b.png", "library/b.png"])
+def test_a_scanned_link_does_not_reach_a_file_that_the_scan_leaves_out(cli, target):
+    original = save(target)
+    save("site/a.png")
+    Path("site/link.png").symlink_to(Path(target).absolute())
+    run = cli("site -r --in-place -k 4 --exclude vendor")
+    assert "1 done, 1 skipped" in run.err and "symbolic link" in run.out
+    assert Path(target).read_bytes() == original
+    cli("site/link.png --in-place -k 4")
+    assert Path(target).read_bytes() == quantize(original, 4).encode()
+
+
+@pytest.mark.parametrize("link", ["site/a.ico", "site/z.ico", "library/a.png"])
+def test_a_skipped_link_does_not_keep_its_target_from_being_replaced(cli, link):
+    original = save("site/b.png")
+    Path("library").mkdir()
+    Path("site/vendor").symlink_to("../library")
+    Path(link).symlink_to(Path("site/b.png").absolute())
+    run = cli("site -r --in-place -k 4")
+    assert "1 done, 1 skipped" in run.err and "same file" in run.out
+    assert Path("site/b.png").read_bytes() == quantize(original, 4).encode()
+
+
 def test_it_is_no_license_to_replace_other_files(cli):
     original = save("p.png")
     Path("p.gpl").write_text("mine")

@@ -16,6 +16,7 @@ from quantize.write.writing import FORMATS
 
 OTHER_FORMAT = "its result would be in another format"
 LINKED = "it lies in a linked folder; name that folder to include it"
+LINK = "it is a symbolic link; name it to replace its target"
 IN_USE = "it is the mask or the palette"
 FITS = "it fits already"
 READ_ONLY = "it is read-only"
@@ -27,7 +28,11 @@ def plan_replacements(
 ) -> Plan:
     """The plan in which each input is its own output, or is skipped."""
     locator = Locator()
-    in_use = {locator.locate(locator.real_path(file.path)) for file in option_files}
+
+    def place_of(path: Path) -> Location:
+        return locator.locate(locator.real_path(path))
+
+    in_use = {place_of(file.path) for file in option_files}
     planned: set[Location] = set()
     # Unless other colors are asked for, nothing that fits scores better than the file itself.
     asks_colors = settings.has_given_cap or settings.palette or settings.read.background
@@ -38,13 +43,15 @@ def plan_replacements(
             raise OptionError(
                 f"in-place replaces files, and {task.path} is not one; give an output"
             )
-        format, place = task.source_format, locator.locate(locator.real_path(task.path))
+        format, place = task.source_format, place_of(task.path)
         # The name must agree too: many a camera's raw file is a TIFF inside.
         is_plain = format is not None and task.path.suffix.lower() in FORMATS[format].extensions
         if not format or not is_plain or settings.format not in (None, format):
             raise Skip(OTHER_FORMAT)
         if task.folder and not task.path.parent.resolve().is_relative_to(task.folder.resolve()):
             raise Skip(LINKED)
+        if task.folder and task.path.is_symlink():  # Its target may be excluded, or lie outside.
+            raise Skip(LINK)
         if place in planned:
             raise Skip(SAME_FILE)
         if place in in_use:
@@ -62,7 +69,15 @@ def plan_replacements(
         except (Skip, OSError) as error:
             return Outcome.of_exception(task.path, error)
 
-    return [attempt(item) if isinstance(item, Task) else item for item in found]
+    items = list(found)
+    attempts = [attempt(item) if isinstance(item, Task) else item for item in items]
+    # A file that is left under one name may be replaced under another, also by a later task.
+    return [
+        Outcome(item.path, skipped=SAME_FILE)
+        if isinstance(item, Task) and isinstance(it, Outcome) and place_of(item.path) in planned
+        else it
+        for item, it in zip(items, attempts, strict=True)
+    ]
 
 
 def read_unchanged(path: Path, digest: bytes | None) -> bytes:

@@ -1,6 +1,7 @@
 """A quicker start and help in sections. Both lean on Typer's internals, so only the versions that
 they are tested on load this module."""
 
+import inspect
 from contextlib import suppress
 from itertools import groupby
 from typing import Any
@@ -33,7 +34,9 @@ class QuickCommand(SectionedCommand):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         given, surplus, _ = self.make_parser(ctx).parse_args(list(args))
-        types = self.callback.__annotations__
+        assert self.callback
+        # From Python 3.14, Typer's wrapper no longer inherits annotations that were assigned.
+        types = inspect.unwrap(self.callback).__annotations__
         if not surplus and given.get(self.params[0].name) and not {"help", "version"} & set(given):
             with suppress(ValueError):
                 ctx.params = {name: _convert(value, types[name]) for name, value in given.items()}

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from functools import partial, update_wrapper
 from unittest.mock import patch
 
 import pytest
@@ -64,6 +65,12 @@ def test_every_option_takes_the_shortcut(name):
     assert_same_both_ways(name, words)
     with patch("typer.core.TyperCommand.parse_args", side_effect=AssertionError):
         assert parsing.parse(name, words)["seed"] == 2
+
+
+@pytest.mark.skipif(not typer.__version__.startswith(parsing.TESTED_TYPERS), reason="no shortcut")
+def test_the_shortcut_works_where_wrappers_lose_their_annotations_as_on_python_3_14():
+    with patch("typer.main.update_wrapper", partial(update_wrapper, assigned=("__doc__",))):
+        assert parsing.parse("quantize", ["a.png", "--seed", "2"])["seed"] == 2
 
 
 @pytest.fixture

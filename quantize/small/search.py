@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from quantize.choices import EffortName
 from quantize.job import Job
-from quantize.search.count import fewest_colors
+from quantize.search.count import CountSearch, fewest_colors
 from quantize.search.secant import Found, Precision, Setting, find_limit
 from quantize.small.goals import Ceiling, Floor, Goal
 from quantize.small.palettes import Palettes
@@ -93,6 +93,13 @@ class Search(ABC):
         job, own_colors = self._job, self._palettes.histogram.every_color
         has_room = own_colors is not None and len(own_colors) <= job.fit.count
         return has_room and job.fit.offered is None and self._offer(self._reduce(job))
+
+    def _by_count(self) -> Trial:
+        """The best plain result. A graphic's has its usual hue emphasis, and scores higher so."""
+        job = self._job
+        if not self._palettes.histogram.is_photo:
+            job = replace(job, fit=replace(job.fit, hue_weight=1))
+        return self._goal.by_count(CountSearch(job, self._reduce))
 
     def _get_under_ceiling(self) -> None:
         count = self._count

@@ -11,11 +11,13 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from quantize.color.pixels import pack
+from quantize.jit import Ints1
 from quantize.job import Job
 from quantize.mapping.dither import Dither
 from quantize.mapping.mapped import FittedPalette, Mapped
 from quantize.mapping.nearest import map_to_nearest
-from quantize.search.count import CountSearch, fewest_colors
+from quantize.search.count import fewest_colors
 from quantize.search.refinement import refine
 from quantize.search.secant import Precision
 from quantize.small.coding.mapper import Mapper
@@ -98,7 +100,7 @@ class StillSearch(Search):
         if isinstance(goal, Ceiling) and (
             self._is_simple_graphic(self._chosen) or not self._passes
         ):
-            yield goal.by_count(CountSearch(job, self._reduce))
+            yield self._by_count()
         if self._lambda == MIN_LAMBDA or (isinstance(goal, Floor) and not self._passes):
             yield Trial.of(job, self._chosen)
             yield self._reduce(job)
@@ -134,7 +136,7 @@ class StillSearch(Search):
         if job.output.format == "gif" and is_single and not job.output.recoloring.may_change_alpha:
             from quantize.small.animation.encoding_pass import EncodingPass
 
-            scene = ScenePalette(slice(0, 1), palette, self._palettes.flat)
+            scene = ScenePalette(slice(0, 1), palette, self._held(nearest))
             return EncodingPass(mixing(job), [scene]).at_lambda
         mapper = self._mapper(nearest)
         return lambda rd_lambda: Trial.of(job, mapper.map(rd_lambda, diffusion))
@@ -149,7 +151,14 @@ class StillSearch(Search):
         return map_to_nearest(self._job.picture.pixels, palette)
 
     def _mapper(self, nearest: Mapped) -> Mapper:
-        return Mapper(nearest, self._visibility, self._palettes.flat)
+        return Mapper(nearest, self._visibility, self._held(nearest))
+
+    def _held(self, nearest: Mapped) -> Ints1:
+        """Backgrounds stay exact. So do a simple graphic's inks, or a match could cut off a dot."""
+        inks = nearest.palette.locked
+        if inks is None or not self._is_simple_graphic(nearest):
+            return self._palettes.flat
+        return np.append(self._palettes.flat, pack(inks))
 
     @cached_property
     def _visibility(self) -> NDArray[np.uint8]:

@@ -9,7 +9,13 @@ from quantize.choices import MAX_COLORS
 from quantize.color.score import score
 from quantize.job import Job
 from quantize.small.animation.collector import FrameCollector
-from quantize.small.animation.frame_encoder import Canvas, DrawnFrame, FrameEncoder, Scene
+from quantize.small.animation.frame_encoder import (
+    Canvas,
+    DrawnFrame,
+    FrameEncoder,
+    Scene,
+    is_repeat,
+)
 from quantize.small.animation.rate_control import Candidate, RateControl
 from quantize.small.animation.scenes import snapped
 from quantize.small.palettes import Palettes, ScenePalette
@@ -38,10 +44,15 @@ class EncodingPass:
             canvas = collector.add(self._encoder.draw(number, scene, canvas, rd_lambda))
         return collector.trial(self._job)
 
-    def under_control(self, control: RateControl) -> Trial:
+    def under_control(self, control: RateControl, holds_repeats: bool) -> Trial:
+        """With `holds_repeats`, a frame that repeats the one before is never touched up."""
         collector, canvas, ahead = FrameCollector(self._encoder), self._encoder.blank(), None
         for number in range(len(self._scenes)):
-            chosen = self._controlled_frame(number, canvas, ahead, control)
+            if holds_repeats and is_repeat(self._encoder.pixels, number):
+                frame = self._encoder.draw(number, self._scenes[number], canvas, control.rd_lambda)
+                chosen = Candidate(frame, self._score(number, frame))
+            else:
+                chosen = self._controlled_frame(number, canvas, ahead, control)
             control.advance(chosen)
             canvas, ahead = collector.add(chosen.frame), chosen.next_frame
         return collector.trial(self._job, control.scores)

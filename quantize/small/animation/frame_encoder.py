@@ -132,6 +132,8 @@ class FrameEncoder:
         plan = plan_frame(frames, canvas.references, shown, scene.held, rd_lambda)
         if is_touch_up:
             plan.rules[(plan.rules == MUST_KEEP) & (shown != plan.colors)] = MAY_KEEP
+        elif is_repeat(self.pixels, number):
+            plan.rules[:] = MUST_KEEP
         if canvas.erased:
             _plan_restoring(plan, shown, canvas.erased)
         changing = (plan.rules != MUST_KEEP) | (number == 0)
@@ -203,6 +205,11 @@ class FrameEncoder:
         is_uncovered = (plan.rules == MAY_BE_GHOST) & (plan.lifetimes > LOOKAHEAD)
         np.multiply(weights, UNCOVERED_WEIGHT, out=weights, where=is_uncovered)
         return np.asarray(weights if mask is None else weights * masked(mask))
+
+
+def is_repeat(pixels: Colors, number: int) -> bool:
+    """Whether that frame equals the one before, so that any change in it would show as a flaw."""
+    return number > 0 and np.array_equal(words(pixels)[number], words(pixels)[number - 1])
 
 
 def _plan_restoring(plan: Plan, shown: Ints2, erased: Box) -> None:

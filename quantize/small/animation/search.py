@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from quantize.color.picture import MAX_INDEXED_COLORS
 from quantize.job import Job
-from quantize.search.count import CountSearch
 from quantize.small.animation.encoding_pass import EncodingPass
+from quantize.small.animation.frame_encoder import is_repeat
 from quantize.small.animation.rate_control import RateControl
 from quantize.small.animation.scenes import palettes_of, scenes_of
 from quantize.small.goals import Ceiling, Floor, Goal, loss
@@ -32,7 +32,7 @@ class AnimationSearch(Search):
         self._indexed = mixing(job.with_count(min(job.fit.count, MAX_INDEXED_COLORS - 1)))
         super().__init__(job, goal, reduce, Palettes(self._indexed))
         self._is_limited = job.has_given_cap or job.fit.offered is not None
-        self._is_loose = False
+        self._is_loose, self._holds_repeats = False, True
 
     @property
     def _count(self) -> int:
@@ -50,6 +50,9 @@ class AnimationSearch(Search):
     def _improve(self) -> None:
         if isinstance(self._goal, Floor) and not self._passes:  # Diffusion roughens a busy picture.
             self._offer(self._with_most_colors(self._goal, mixes=False))
+        if isinstance(self._goal, Floor) and not self._passes and self._has_repeats():
+            self._holds_repeats = False  # Touch-ups show, but they are better than a refusal.
+            self._offer(self._with_most_colors(self._goal))
         if isinstance(self._goal, Ceiling) and self._is_loose:  # Touch-ups can spend the rest.
             self._offer(self._with_most_colors(Floor(self._job, 100)))
 
@@ -58,7 +61,11 @@ class AnimationSearch(Search):
         is_quick = self._job.picture.pixels[..., 0].size <= MAX_QUICK_PIXELS
         is_likely = self._is_loose or self._is_limited or self._palettes.is_graphic
         if is_quick or is_likely or not self._passes:
-            yield self._goal.by_count(CountSearch(self._job, self._reduce))
+            yield self._by_count()
+
+    def _has_repeats(self) -> bool:
+        pixels = self._job.picture.pixels
+        return any(is_repeat(pixels, number) for number in range(len(pixels)))
 
     def _usual_lambda(self, goal: Goal) -> float:
         return LAMBDA_FACTOR * super()._usual_lambda(goal)
@@ -81,7 +88,9 @@ class AnimationSearch(Search):
         usual_lambda = self._usual_lambda(goal)
         for margin in MARGINS:
             control = RateControl(goal.quality, margin, usual_lambda, len(job.picture.pixels))
-            trial = EncodingPass(job, scenes, may_add_palettes).under_control(control)
+            trial = EncodingPass(job, scenes, may_add_palettes).under_control(
+                control, self._holds_repeats
+            )
             if not 0 < loss(trial) - goal.allowed_loss <= MAX_SHORTFALL:
                 break
         return trial

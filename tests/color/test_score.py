@@ -6,7 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 from PIL import Image
-from scenes import badge, linear, noise, over, photo
+from scenes import badge, distinct, linear, noise, over, photo
 
 from quantize import QuantizeError, quantize
 from quantize.color import score as module
@@ -58,11 +58,13 @@ def plain_score(source, result):
 
 
 @pytest.mark.parametrize("size", [(8, 8), (9, 31), (15, 200), (57, 33), (113, 129), (251, 333)])
-@pytest.mark.parametrize("options", [{"k": 6}, {"k": 20, "dither": "diffusion"}])
+@pytest.mark.parametrize(
+    "options", [{"palette": "pico8"}, {"palette": "web", "dither": "diffusion"}]
+)
 def test_the_score_is_that_of_the_definition(size, options):
     pixels = photo("coffee")[100 : 100 + size[0], 150 : 150 + size[1]]
     result = quantize(pixels, **options)
-    assert result.score == pytest.approx(plain_score(pixels, result.to_array()), abs=0.2)
+    assert result.score == pytest.approx(plain_score(pixels, result.to_array()), abs=0.1)
 
 
 def test_tiles_do_not_show_in_the_score(monkeypatch):
@@ -119,12 +121,18 @@ def test_the_reference_program_agrees(k, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("ssimulacra2"), reason="needs the reference program")
 def test_rounding_as_the_reference_does_agrees_better_on_a_bright_page(tmp_path, monkeypatch):
-    pixels, files = np.full((400, 700, 3), 240, np.uint8), [tmp_path / "a.png", tmp_path / "b.png"]
+    pixels, files = np.full((200, 700, 3), 255, np.uint8), [tmp_path / "a.png", tmp_path / "b.png"]
     pixels[20:84, 20:84] = photo()[100:164, 200:264]
-    result = quantize(pixels, 200)
     Image.fromarray(pixels).save(files[0])
-    result.save(files[1])
-    reference = float(subprocess.check_output(["ssimulacra2", *files]))
-    miss = abs(result.score - reference)
+    palettes, references = [distinct(pixels | it) for it in (7, 15)], []
+    for palette in palettes:
+        Image.fromarray(quantize(pixels, palette=palette).to_array()).save(files[1])
+        references.append(float(subprocess.check_output(["ssimulacra2", *files])))
+
+    def miss():
+        scores = [quantize(pixels, palette=it).score for it in palettes]
+        return np.abs(np.subtract(scores, references)).mean()
+
+    rounded = miss()
     monkeypatch.setattr(module, "blur", lambda a, b, _, *rest: blur(a, b, False, *rest))
-    assert miss < abs(quantize(pixels, 200).score - reference)
+    assert rounded < miss()

@@ -67,7 +67,8 @@ def test_smooth_areas_get_more_shades_than_texture():
     dark, light = ramp(64, 256) // 3, 255 - ramp(64, 256) // 3
     speckled = np.random.default_rng(0).permuted(light, axis=1)
     levels = quantize(np.vstack([dark, speckled]), 64).palette.colors[:, 0]
-    assert np.count_nonzero(levels < 128) > 1.65 * np.count_nonzero(levels > 128)
+    # By the seed, the dark half gets 37 to 40 shades, and 32 to 34 if both halves are smooth.
+    assert np.count_nonzero(levels < 128) > 35
 
 
 def on_white(subject):

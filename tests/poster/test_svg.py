@@ -17,7 +17,7 @@ from batch_helpers import (  # noqa: F401
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
-from scenes import noise, photo
+from scenes import distinct, noise, photo
 from vector_helpers import (  # noqa: F401
     PRIMARIES,
     SVG,
@@ -355,7 +355,8 @@ def test_a_quality_budget_takes_nearest_colors():
     pixels = photo()[:96, :96]
     result = quantize(pixels, quality=40, format="svg")
     assert result.score >= 40
-    assert result.encode() == quantize(pixels, len(result.palette)).encode("svg")
+    # With no dither, each color of the source has one entry.
+    assert len(distinct(np.dstack([pixels, result.to_array()]))) == len(distinct(pixels))
 
 
 def test_a_default_sweep_ends_where_tracing_does(monkeypatch):

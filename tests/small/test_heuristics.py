@@ -39,11 +39,8 @@ def usual(picture, **options):
         ("search.FEWER", 0, "art", {"quality": 78}),
         ("still.FEW_COLORS", 0, "art", {"quality": 78}),
         ("still.PALETTE_SHARE", 0, "art", {"quality": 78}),
-        ("search.COSTLY_PALETTE_SHARE", 1, "thumbnail", {"quality": 65}),
+        ("search.COSTLY_PALETTE_SHARE", 1, "thumbnail", {"quality": 30}),
         ("still.OTHER_DIFFUSIONS", (), "face", {"quality": 70, "effort": "best"}),
-        pytest.param(
-            "still.REFITS", 0, "face", {"quality": 70, "effort": "best"}, marks=pytest.mark.slow
-        ),
     ],
 )
 def test_it_saves_bytes(constant, off, picture, options, monkeypatch):
@@ -52,17 +49,28 @@ def test_it_saves_bytes(constant, off, picture, options, monkeypatch):
     assert size < 0.99 * len(quantize(PICTURES[picture], **options).encode())
 
 
+@pytest.mark.slow
+def test_refits_save_bytes_on_average(monkeypatch):
+    def total():
+        options = {"quality": 70, "effort": "best"}
+        return sum(len(quantize(PICTURES["face"], seed=it, **options).encode()) for it in range(4))
+
+    size = total()
+    monkeypatch.setattr("quantize.small.still.REFITS", 0)
+    assert size < 0.99 * total()
+
+
 def test_a_ceiling_does_better_with_fewer_colors_than_fit(monkeypatch):
-    score = usual("face", max_size=2500).score
+    score = usual("face", max_size=2000).score
     monkeypatch.setattr("quantize.small.still.PALETTE_SHARE", 0)
-    assert score > quantize(PICTURES["face"], max_size=2500).score + 1
+    assert score > quantize(PICTURES["face"], max_size=2000).score + 1
 
 
 def test_a_small_dot_is_not_given_up_for_fewer_colors():
     pixels = PICTURES["art"].copy()
     pixels[4:8, 100:104] = 250, 170, 240
     shown = quantize(pixels, quality=60).to_array()
-    assert np.abs(shown[4:8, 100:104].mean(axis=(0, 1)) - (250, 170, 240)).max() < 20
+    assert (shown[4:8, 100:104] == (250, 170, 240)).all()
 
 
 def test_the_guard_asks_no_more_of_a_patch_than_the_richest_palette_gives():

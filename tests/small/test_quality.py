@@ -97,8 +97,10 @@ def test_a_dot_that_no_sample_meets_keeps_its_color():
 @pytest.mark.parametrize(
     "look", [{"dither": "ordered"}, *slow({"dither": "none"}, {"despeckle": 2})]
 )
-def test_a_given_look_is_obeyed(budget, look):
+def test_a_given_look_is_obeyed(budget, look, monkeypatch):
+    """A budget's palette has no hue emphasis, so the plain results are made without it too."""
     result = quantize(face(), **budget, **look)
+    monkeypatch.setattr("quantize.fitting.settings.hue_emphasis", lambda _: 0)
     counts = range(len(result.palette), 257)
     assert any(np.array_equal(quantize(face(), k, **look).indices, result.indices) for k in counts)
 

@@ -146,7 +146,13 @@ def test_still_pixels_never_change(format):
 def test_slides_do_not_change_once_they_are_shown(format):
     slides = np.concatenate([wall(8) // 16, wall(8), wall(8, "coffee")])
     shown = reduce(slides, quality=70, format=format).to_array().reshape(3, 8, 96, 128, 3)
-    assert (shown != shown[:, :1]).any(axis=-1).mean() < 0.0005
+    assert (shown == shown[:, :1]).all()
+
+
+@pytest.mark.slow
+def test_a_slide_is_touched_up_before_a_floor_is_refused():
+    quality = reduce(wall(12), k=256, dither="diffusion").score + 2
+    assert reduce(wall(12), quality=quality).score >= quality
 
 
 def test_what_a_transparent_gif_erases_comes_back_as_it_was():
@@ -335,9 +341,9 @@ def test_pillow_decodes_the_codes_that_were_chosen(shape, k, has_clear, seed):
 
 def test_a_still_gif_gains_from_the_same_choices():
     pixels = photo("coffee")
-    plain = quantize(pixels, 128, format="gif", dither="diffusion")
+    plain = quantize(pixels, 32, format="gif", dither="diffusion")
     small = quantize(pixels, format="gif", quality=plain.score)
-    assert len(small.encode()) < 0.8 * len(plain.encode())
+    assert len(small.encode()) < 0.72 * len(plain.encode())
     assert np.array_equal(pillow_frames(small.encode())[0, ..., :3], small.to_array())
 
 

@@ -258,6 +258,16 @@ def _received(diffuser: Diffuser, errors: Floats3, now: int, part: int) -> Lanes
 
 
 @inline
+def _move(light: Lanes, error: Lanes) -> Lanes:
+    """How far an error takes the cube root of a channel.
+
+    It stops at zero. In a shadow the slope is so steep that one colored dot would otherwise call
+    for its opposite, and that for another.
+    """
+    return max(error, -3.0 * (light + OPSIN_BIAS)) * cube_root_slope(light)
+
+
+@inline
 def _is_entry(hashed_entries: Ints2, pixels: Lanes) -> Mask:
     slots = (pixels * HASH_FACTOR) >> (32 - HASH_BITS)
     found = lanes.gather(slots, hashed_entries, 0) == pixels
@@ -307,8 +317,7 @@ def _step(diffuser: Diffuser, scratch: Scratch, step: int, now: int) -> None:
     # A pixel whose own color is an entry keeps it.
     is_exact = _is_entry(diffuser.hashed_entries, pixels)
     hue = hue_of(points, step, diffuser.entries)
-    slope_a, slope_b, slope_c = cube_root_slope(a), cube_root_slope(b), cube_root_slope(c)
-    move_a, move_b, move_c = error_a * slope_a, error_b * slope_b, error_c * slope_c
+    move_a, move_b, move_c = _move(a, error_a), _move(b, error_b), _move(c, error_c)
     for axis in range(points.shape[1]):
         point = lanes.load(points, step, axis)
         move = mix(constants, axis, move_a, move_b, move_c) if axis < ALPHA else lanes.full(0.0)
@@ -331,8 +340,8 @@ def _step(diffuser: Diffuser, scratch: Scratch, step: int, now: int) -> None:
         own_alpha = reachable - coverage
         own_a, own_b, own_c = own_a * coverage, own_b * coverage, own_c * coverage
 
-    miss = max(lanes.absolute(own_a * slope_a), lanes.absolute(own_c * slope_c))
-    miss = max(miss, max(lanes.absolute(own_b * slope_b), lanes.absolute(own_alpha)))
+    miss = max(lanes.absolute(_move(a, own_a)), lanes.absolute(_move(c, own_c)))
+    miss = max(miss, max(lanes.absolute(_move(b, own_b)), lanes.absolute(own_alpha)))
     is_synthetic = min(to_left, to_up) <= SYNTHETIC_CONTRAST
     ends = (is_synthetic & (miss < CLOSE_ENOUGH)) | (pixels == CLEAR)
     passed = (error_a + own_a, error_b + own_b, error_c + own_c, error_alpha + own_alpha)

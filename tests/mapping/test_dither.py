@@ -231,3 +231,8 @@ def test_nearby_entries_mix_as_well_as_all_of_a_large_palette(monkeypatch):
     nearby = tone_error()
     monkeypatch.setattr("quantize.mapping.ordered.MANY_ENTRIES", 601)
     assert nearby < 1.15 * tone_error()
+
+
+def test_a_colored_dot_in_a_shadow_does_not_call_for_its_opposite():
+    result = quantize(photo()[::2, ::2], palette="black,#e05020,white", dither="diffusion")
+    assert result.score > -40  # It is -56 if error may take a channel below zero.

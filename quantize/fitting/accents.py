@@ -16,9 +16,12 @@ from quantize.jit import Floats1, Floats2
 
 # That measure is the sum of the squared distances to this power. A cost with a hue penalty is such
 # a measure already, and a higher power of it would give entries to mere specks.
-POWER = 1.75
+POWER = 2.0
 # A move must lower it by this share.
 MIN_GAIN = 0.02
+# Without that penalty, the accent may have this share of the weight. A larger cluster would lose by
+# being held at its farthest color.
+MAX_SHARE = 0.01
 # None is tried unless the worst-served cell alone has this share of it.
 MIN_WORST_SHARE = 0.01
 
@@ -49,7 +52,9 @@ def with_accents(
         for moved in dict.fromkeys([spare, max(best.labels[worst[0]], locked)]):
             centers = best.centers.copy()
             centers[moved], centers[locked] = centers[locked], points.rows(worst)
-            if errors_of(trial := improve(centers, locked + 1)).sum() < target:
+            trial = improve(centers, locked + 1)
+            is_small = trial.weights[locked] < MAX_SHARE * trial.weights.sum()
+            if errors_of(trial).sum() < target and (is_small or has_hue_penalty):
                 best, locked = trial, locked + 1
                 break
         else:

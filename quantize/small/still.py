@@ -27,8 +27,8 @@ from quantize.small.palettes import Palettes, ScenePalette
 from quantize.small.search import MIN_LAMBDA, Search, halved, mixing
 from quantize.trial import Reduce, Trial
 
-# The share of its error that a pixel diffuses. A graphic has few colors that must be mixed.
-PHOTO_DIFFUSION, GRAPHIC_DIFFUSION = 0.74, 0.6
+# The share of its error that a pixel diffuses.
+DIFFUSION = 0.74
 # A palette's nearest entries may take this share of the loss. The rest is spent on LZ matches.
 PALETTE_SHARE = 0.85
 # Half the colors lose at least this many times as much, so with less to spare they are not tried.
@@ -51,7 +51,7 @@ class StillSearch(Search):
         self._lost = palettes.lost_in_patches(self._chosen)
         if len(self._lost):
             self._chosen = self._with_count(job.fit.count)
-        self._diffusion = GRAPHIC_DIFFUSION if palettes.is_graphic else PHOTO_DIFFUSION
+        self._diffusion = DIFFUSION
         if isinstance(goal, Floor):
             self._goal = goal.guarded(Trial.of(job, self._chosen), palettes.flat)
 

@@ -45,8 +45,6 @@ MAX_SHADED_SHARE = 0.03
 LINE_DISTANCE = 40.0
 # Such colors make an ink when they cover this share of the picture.
 MIN_LINE_SHARE = 0.001
-# A picture that needs more line inks than this has fine detail, and is no graphic.
-MAX_LINE_INKS = 6
 # JPEG blurs chroma more than luma, so along an edge one leads the other by about this share.
 CHROMA_LAG = 0.25
 # A fill is clean, and keeps its exact value, when one color makes up this share of it.
@@ -123,7 +121,7 @@ def _area_inks(
 
 
 def _with_line_inks(cells: Points, shares: Floats1, inks: Floats2, most: int) -> Floats2 | None:
-    for _ in range(min(MAX_LINE_INKS, most - len(inks)) + 1):
+    for _ in range(most - len(inks) + 1):
         distances = _distances(cells, *_blends(inks, CHROMA_LAG))
         unexplained = shares * (distances > LINE_DISTANCE)
         if unexplained.sum() < MIN_LINE_SHARE:

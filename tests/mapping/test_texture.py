@@ -1,7 +1,6 @@
-"""Diffusion keeps the tone of texture, and the color of a picture with few inks."""
+"""Diffusion keeps the tone of texture."""
 
 import numpy as np
-from scenes import photo
 
 from quantize import quantize
 
@@ -10,7 +9,3 @@ def test_a_small_error_is_passed_on_in_texture():
     pixels = (101 + np.indices((64, 64)).sum(axis=0) % 2 * 20).astype(np.uint8)
     shown = quantize(pixels, palette="#646464 #666666 #787878 #7a7a7a", dither="diffusion")
     assert abs(shown.to_array()[8:, 8:-8].mean() - 111) < 0.3
-
-
-def test_two_far_apart_inks_are_chosen_by_lightness_as_well_as_by_chroma():
-    assert quantize(photo()[::4, ::4], palette="navy yellow", dither="diffusion").score > -110

@@ -85,3 +85,9 @@ def test_the_coders_reach_a_known_size_and_score(format, most_bytes, least_score
     trial = EncodingPass(job, [Palettes(job).scene(255)]).at_lambda(5e-5)
     assert trial.size() < most_bytes
     assert trial.score() > least_score
+
+
+@pytest.mark.slow
+def test_a_short_match_gets_time_to_pay_for_its_distance():
+    job = job_of([photo()[:128, 256:]] * 2, format="png")
+    assert EncodingPass(job, [Palettes(job).scene(255)]).at_lambda(1e-5).size() < 11_950

@@ -30,8 +30,6 @@ CALM_PENALTY = 20.0
 BUSY_PENALTY = 3.0
 # On a ramp both neighbors differ by this share of the step. Otherwise the pixel is in a stripe.
 MIN_SLOPE = 0.03
-# A pixel halfway up a ramp could go either way, yet keeps this much certainty.
-MIN_CERTAINTY = 0.1
 ROW_GRAIN = 32  # Rows that are worth waking a thread.
 
 
@@ -98,4 +96,4 @@ def _snap(
                     sure = lanes.where(wins, lanes.absolute(back - ahead) / (back + ahead), sure)
                     before, after, back, ahead = earlier, later, back + one, ahead + other
             lanes.store(color, pixels, row, column)
-            lanes.store(lanes.maximum(sure, MIN_CERTAINTY), certainty, row, column)
+            lanes.store(sure, certainty, row, column)

@@ -258,6 +258,12 @@ def _received(diffuser: Diffuser, errors: Floats3, now: int, part: int) -> Lanes
 
 
 @inline
+def _lack(light: Lanes, error: Lanes) -> Lanes:
+    """The part of a move that `_move` leaves out."""
+    return error * cube_root_slope(light) - _move(light, error)
+
+
+@inline
 def _move(light: Lanes, error: Lanes) -> Lanes:
     """How far an error takes the cube root of a channel.
 
@@ -318,6 +324,9 @@ def _step(diffuser: Diffuser, scratch: Scratch, step: int, now: int) -> None:
     is_exact = _is_entry(diffuser.hashed_entries, pixels)
     hue = hue_of(points, step, diffuser.entries)
     move_a, move_b, move_c = _move(a, error_a), _move(b, error_b), _move(c, error_c)
+    # What all three lack beyond zero is gray, and still counts, or a vivid dark ink is never taken.
+    lack = max(_lack(a, error_a), max(_lack(b, error_b), _lack(c, error_c)))
+    move_a, move_b, move_c = move_a + lack, move_b + lack, move_c + lack
     for axis in range(points.shape[1]):
         point = lanes.load(points, step, axis)
         move = mix(constants, axis, move_a, move_b, move_c) if axis < ALPHA else lanes.full(0.0)

@@ -236,3 +236,11 @@ def test_nearby_entries_mix_as_well_as_all_of_a_large_palette(monkeypatch):
 def test_a_colored_dot_in_a_shadow_does_not_call_for_its_opposite():
     result = quantize(photo()[::2, ::2], palette="black,#e05020,white", dither="diffusion")
     assert result.score > -40  # It is -56 if error may take a channel below zero.
+
+
+@pytest.mark.parametrize("light", ["white", "yellow"])
+def test_a_vivid_dark_ink_draws_the_shadows(light):
+    pixels = photo()[::4, ::4]
+    result = quantize(pixels, palette=["navy", light], dither="diffusion")
+    assert (result.indices[pixels.max(axis=2) < 30] == 0).mean() > 0.9
+    assert result.score > -110

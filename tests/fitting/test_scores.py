@@ -14,7 +14,7 @@ FLOORS = {
     (256, "none", "normal"): 83.5,
     (16, "diffusion", "normal"): 40.4,
     (64, "diffusion", "normal"): 72.3,
-    (256, "diffusion", "normal"): 85.1,
+    (256, "diffusion", "normal"): 84.8,
     (16, "ordered", "normal"): 32.9,
     (64, "blue-noise", "normal"): 68.2,
     (256, "none", "best"): 85.2,

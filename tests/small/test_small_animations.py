@@ -150,9 +150,10 @@ def test_slides_do_not_change_once_they_are_shown(format):
 
 
 @pytest.mark.slow
-def test_a_slide_is_touched_up_before_a_floor_is_refused():
-    quality = reduce(wall(12), k=256, dither="diffusion").score + 2
-    assert reduce(wall(12), quality=quality).score >= quality
+@pytest.mark.parametrize("name", ["astronaut", "coffee"])
+def test_a_slide_is_touched_up_before_a_floor_is_refused(name):
+    quality = reduce(wall(12, name), k=256).score + 2
+    assert reduce(wall(12, name), quality=quality).score >= quality
 
 
 def test_what_a_transparent_gif_erases_comes_back_as_it_was():

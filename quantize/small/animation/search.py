@@ -52,7 +52,8 @@ class AnimationSearch(Search):
             self._offer(self._with_most_colors(self._goal, mixes=False))
         if isinstance(self._goal, Floor) and not self._passes and self._has_repeats():
             self._holds_repeats = False  # Touch-ups show, but they are better than a refusal.
-            self._offer(self._with_most_colors(self._goal))
+            if not self._offer(self._with_most_colors(self._goal)):
+                self._offer(self._with_most_colors(self._goal, mixes=False))
         if isinstance(self._goal, Ceiling) and self._is_loose:  # Touch-ups can spend the rest.
             self._offer(self._with_most_colors(Floor(self._job, 100)))
 

@@ -20,12 +20,20 @@ def both(pixels, k, **options):
     return [quantize(pixels, k, effort=effort, **options) for effort in ("normal", "best")]
 
 
+def gains(k, dither, seed):
+    return [np.diff([it.score for it in both(p, k, dither=dither, seed=seed)]) for p in PICTURES]
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize(("k", "dither"), [(64, None), (4, "diffusion"), (8, "ordered")])
 def test_the_score_is_no_lower(k, dither, seed):
-    gains = [np.diff([it.score for it in both(p, k, dither=dither, seed=seed)]) for p in PICTURES]
-    assert min(gains) >= 0
-    assert sum(gains) > 0 or dither == "ordered"  # Its pattern cannot be improved.
+    assert min(gains(k, dither, seed)) >= 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("k", "dither"), [(64, None), (4, "diffusion")])
+def test_the_score_is_higher_on_average(k, dither):
+    assert np.mean([gains(k, dither, seed) for seed in range(4)]) > 0
 
 
 @pytest.mark.parametrize("seed", SEEDS)

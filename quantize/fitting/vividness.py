@@ -13,7 +13,9 @@ MIN_CHROMA = 0.01
 # Lightness spreads by this many times the share of its variance that was lost, up to the limit.
 EXPANSION, MAX_EXPANSION = 3.0, 0.16
 # Chroma grows by this share, since flat areas look duller than the texture that they stand for.
-SATURATION = 0.03
+SATURATION = 0.04
+# That share falls to nothing at this chroma, or a brand's red would be pushed off its value.
+VIVID_CHROMA = 0.3
 
 
 def vivid(points: Points, clustering: Clustering, emphasis: float) -> Floats2:
@@ -40,7 +42,8 @@ def vivid(points: Points, clustering: Clustering, emphasis: float) -> Floats2:
     shares = totals / totals.sum()
     offsets = centers[:, 0] - shares @ centers[:, 0]
     lost = shares @ variances[:, 0] / (shares @ np.square(offsets) + 1e-12)
-    pushes = SATURATION * centers[:, :3]
+    dullness = np.maximum(1 - np.hypot(centers[:, 1:2], centers[:, 2:3]) / VIVID_CHROMA, 0)
+    pushes = SATURATION * dullness * centers[:, :3]
     pushes[:, 0] = min(EXPANSION * lost, MAX_EXPANSION) * offsets
     # A center stays among its colors, so that of an even fill does not move.
     centers[:, :3] += emphasis * pushes.clip(-np.sqrt(variances), np.sqrt(variances))

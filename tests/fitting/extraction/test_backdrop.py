@@ -56,10 +56,7 @@ def assert_unchanged(image, **options):
         pytest.param({"backdrop": (180, 180, 180), "body": WHITE}, marks=SLOW),
         {"backdrop": (225, 225, 225), "body": WHITE},
         {"backdrop": (210, 210, 214), "fade": 35},
-        pytest.param(
-            {"backdrop": (210, 210, 214), "fade": 35, "grain": 3},
-            marks=[SLOW, pytest.mark.xfail(reason="a grainy fill is made more vivid", strict=True)],
-        ),
+        {"backdrop": (210, 210, 214), "fade": 35, "grain": 3},
         pytest.param({"backdrop": (40, 160, 170), "body": WHITE}, marks=SLOW),
         pytest.param({"backdrop": (8, 8, 8), "grain": 2}, marks=SLOW),
     ],

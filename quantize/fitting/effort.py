@@ -37,7 +37,7 @@ class Effort:
     search_stop: Stop  # For Lloyd's run in each round.
     fine_cells: Size  # Points that the last run of Lloyd is on.
     final_stop: Stop
-    weighs_texture: bool = True  # Else every pixel counts the same, for a lower MSE.
+    weighs_texture: bool = True  # Else no pixel's place or neighbors count, which is quicker.
     spread_steps: int = 12  # Of the fit for a dither, which has come to rest by then.
 
 

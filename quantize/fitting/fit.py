@@ -54,7 +54,7 @@ def fit(histogram: Histogram, settings: FitSettings) -> FittedPalette:
         raise QuantizeError(f"k={count} leaves no entry for the clear pixels; raise k")
     if len(locked) == count:
         return FittedPalette(locked[palette_order(locked)], kept, space)
-    return _clustered(histogram, locked, settings.with_count(count))
+    return _clustered(histogram, locked, space, settings.with_count(count))
 
 
 def suited_to(histogram: Histogram, settings: FitSettings) -> FitSettings:
@@ -76,9 +76,12 @@ def working_space(histogram: Histogram, settings: FitSettings) -> Space:
     return keeping_gray(fitting_space(0, space.alpha), settings.offered)
 
 
-def _clustered(histogram: Histogram, required: Colors, settings: FitSettings) -> FittedPalette:
+def _clustered(
+    histogram: Histogram, required: Colors, space: Space, settings: FitSettings
+) -> FittedPalette:
     """Exactly `count` distinct entries, each of them `required` or some pixel's nearest."""
-    space = working_space(histogram, settings)
+    if settings.is_perceptual:  # The count is certain only now, and the space follows it.
+        space = working_space(histogram, settings)
     found = find_centers(histogram, required, space, settings)
     samples, locked = found.histogram, found.locked
     colors = settle(found.centers, found.space, samples.is_gray)
@@ -94,7 +97,7 @@ def _clustered(histogram: Histogram, required: Colors, settings: FitSettings) ->
 
 def _contrast(histogram: Histogram, settings: FitSettings) -> float:
     """A graphic has no faint detail to bring out, and an entry of a flat fill must stay whole."""
-    return settings.hue_emphasis if histogram.is_photo else 0
+    return settings.hue_emphasis if settings.effort != "fast" and histogram.is_photo else 0
 
 
 def _natural_count(histogram: Histogram, locked: Colors) -> tuple[int, Colors]:

@@ -45,6 +45,8 @@ from quantize.jit.threads import run_slices
 SPARSEST = 128
 # An animation gets no more than this many on that account, since its small things last for frames.
 MAX_SPARSE_SAMPLES = 1 << 18
+# At full hue emphasis no fine grid is made, which spares this share of the samples.
+SPARED_SAMPLES = 0.3
 # Samples of flat areas say little. When they are most, sampling gets denser, up to this many.
 MAX_SAMPLES = 1 << 20
 # With more than this share of samples in flat areas, it pays to list each color only once.
@@ -116,9 +118,7 @@ class Histogram:
         return bool(fills < MAX_PHOTO_FLAT_SHARE * rest and shading > MIN_SHADED_SHARE * rest)
 
     def weights_for(self, settings: FitSettings) -> Floats1:
-        is_salient = settings.is_perceptual and (
-            settings.work.weighs_texture or settings.hue_emphasis
-        )
+        is_salient = settings.is_perceptual and settings.work.weighs_texture
         return np.asarray(self.weights[SALIENCE if is_salient else PIXELS])
 
     def needs_opaque_beside(self, entries: Ints1) -> bool:
@@ -138,6 +138,7 @@ def histogram_of(
     It holds every color, or else more than the palette has, so that can always be filled.
     """
     samples = settings.work.samples.at(settings.count)
+    samples -= int(samples * SPARED_SAMPLES * settings.hue_emphasis)
     count = settings.count + has_alpha  # Clear may be one of them, and may be an extra entry.
     present = _distinct_colors(pixels, count, has_alpha)
     thinning = -(-(pixels.size // 4) // MAX_POSITIONS)
@@ -151,7 +152,7 @@ def histogram_of(
     denser = min(wanted * samples // max(wanted - flats, 1), MAX_SAMPLES, size)
     if denser > 2 * wanted:
         colors, weights, positions = _sample(pixels, denser, mask, present)
-    emphasis = settings.hue_emphasis if len(present) > count else 0
+    emphasis = settings.hue_emphasis if settings.work.weighs_texture and len(present) > count else 0
     if emphasis and Histogram(colors, weights).is_photo:
         space, (_, height, width, _) = fitting_space(1, has_alpha), pixels.shape
         shown = weights[PIXELS] * (colors != CLEAR) if has_alpha else weights[PIXELS]

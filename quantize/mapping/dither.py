@@ -8,7 +8,7 @@ from quantize.color.frames import indices_by_runs
 from quantize.color.pixels import Colors, Indices
 from quantize.mapping.invariants import restore_invariants
 from quantize.mapping.mapped import FittedPalette, Mapped
-from quantize.mapping.nearest import map_to_nearest
+from quantize.mapping.nearest import map_to_nearest, unused_entries
 
 
 class Dither(NamedTuple):
@@ -20,7 +20,10 @@ def map_pixels(pixels: Colors, palette: FittedPalette, dither: Dither | None) ->
     if dither is None and palette.contrast and len(pixels) == 1:  # In frames, it would flicker.
         from quantize.mapping.local_contrast import map_with_contrast
 
-        return restore_invariants(map_with_contrast(pixels, palette))
+        mapped = map_with_contrast(pixels, palette)
+        # Kept colors are not lifted, so only an entry that lost all its pixels needs repair.
+        has_unused = unused_entries(mapped.indices, len(palette.colors)).any()
+        return restore_invariants(mapped) if has_unused else mapped
     if dither is None or palette.is_exact:
         return map_to_nearest(pixels, palette)
     function, count = _function_of(dither.method), len(palette.colors)

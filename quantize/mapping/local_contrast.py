@@ -9,11 +9,11 @@ import math
 import numpy as np
 
 from quantize.color.luma import LUMA
-from quantize.color.pixels import CHUNK, Colors, empty_indices, pack
+from quantize.color.pixels import Colors, empty_indices, pack
 from quantize.jit import LANES, Floats2, Ints1, Ints2, kernel, lanes
 from quantize.jit.threads import run_slices
 from quantize.mapping.mapped import FittedPalette, Mapped
-from quantize.mapping.nearest import Matcher
+from quantize.mapping.nearest import Matcher, piece_count
 
 # The thumbnail has about this many cells, so that the look does not depend on the resolution.
 CELLS = 176 * 176
@@ -46,7 +46,7 @@ class LocalContrast:
 def map_with_contrast(pixels: Colors, palette: FittedPalette) -> Mapped:
     """For one frame."""
     _, height, width, _ = pixels.shape
-    packed, rows = pack(pixels).reshape(height, width), -(-CHUNK // (2 * width))
+    packed, rows = pack(pixels).reshape(height, width), -(-height // piece_count(height * width))
     contrast, matcher = (
         LocalContrast(packed, palette),
         Matcher(palette.colors, palette.space, packed.size),

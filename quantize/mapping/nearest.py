@@ -115,13 +115,17 @@ def remap(pixels: Colors, palette: Colors, space: Space) -> Indices:
     return indices_by_runs(pixels, len(palette), partial(_remap, matcher))
 
 
+def piece_count(pixels: int) -> int:
+    """As many for each thread, or a photo's last chunk would leave all but one idle."""
+    threads = min(thread_count(), -(-pixels // MIN_PIECE))
+    return -(-pixels // (CHUNK * threads)) * threads
+
+
 def _remap(matcher: Matcher, pixels: Colors) -> Indices:
     packed = pack(pixels)
     indices = empty_indices(packed.shape, len(matcher.rows))
 
-    # As many for each thread, or a photo's last chunk would leave all but one idle.
-    threads = min(thread_count(), -(-len(packed) // MIN_PIECE))
-    pieces = -(-len(packed) // (CHUNK * threads)) * threads
+    pieces = piece_count(len(packed))
 
     def work(first: int, last: int) -> None:
         for number in range(first, last):

@@ -19,7 +19,7 @@ from quantize.engine.refine import refine
 from quantize.engine.seeding import seed
 from quantize.fitting.accents import with_accents
 from quantize.fitting.descent import descend
-from quantize.fitting.flat import with_flat_colors, with_inks
+from quantize.fitting.flat import with_flat_colors, with_inks, with_steps
 from quantize.fitting.histogram import Histogram
 from quantize.fitting.objective import fitting_space
 from quantize.fitting.settings import FitSettings
@@ -63,6 +63,7 @@ def find_centers(
         coarse = (grid if is_coarse else grid.coarsened(work.coarse_cells.at(count), least)).points
         if settings.is_perceptual:
             locked = with_flat_colors(histogram, coarse, locked, count, space)
+            locked = with_steps(histogram, locked, count)
         centers = _cluster(coarse, grid.points, space.rows(locked), space.hue_penalty, settings)
     return Centers(centers, locked, space, histogram, points)
 

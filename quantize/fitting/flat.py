@@ -9,7 +9,7 @@ from quantize.color.spaces import Space
 from quantize.engine.driver import SETTLE, search
 from quantize.engine.nearest import nearest
 from quantize.engine.points import Points
-from quantize.fitting.histogram import FLAT, Histogram
+from quantize.fitting.histogram import FLAT, SMOOTH, Histogram
 from quantize.jit import Ints1
 
 # With more colors than this, blends get entries of their own and no longer dull the inks.
@@ -28,6 +28,12 @@ MIN_STEPS, STEP_LEVELS, STEP_RIVAL = 3, 4, 0.3
 ENTRIES_PER_EXTRA_FLAT, ESSENTIAL_ENTRIES = 3, 5
 PLAIN_ROUNDS = 2  # Of refinement, in the fit that shows which flat colors share a center.
 
+# From this many colors, a graphic can afford to have the steps of its shadows and gradients exact.
+MIN_COLORS_FOR_STEPS = 128
+# Such a step covers at least this share of what an average entry does, and all of them together
+# take at most this share of the entries.
+MIN_STEP_SHARE, MAX_STEPS_SHARE = 0.5, 0.4
+
 
 def with_inks(histogram: Histogram, locked: Colors, count: int) -> Colors:
     """The `locked` colors, and then the inks of a graphic if all of them fit in `count`."""
@@ -39,6 +45,18 @@ def with_inks(histogram: Histogram, locked: Colors, count: int) -> Colors:
     if inks is None or histogram.needs_opaque_beside(pack(inks)):
         return locked
     return np.concatenate([locked, inks[~np.isin(pack(inks), pack(locked))]])
+
+
+def with_steps(histogram: Histogram, locked: Colors, count: int) -> Colors:
+    """The `locked` colors, and those of a graphic's large smooth areas, where a band would show."""
+    if count < MIN_COLORS_FOR_STEPS or not histogram.is_graphic:
+        return locked
+    packed, entries = np.unique(histogram.colors, return_inverse=True)
+    shares = np.bincount(entries, histogram.weights[SMOOTH]) / histogram.pixels.sum()
+    shares[np.isin(packed, pack(locked))] = 0
+    largest = np.argsort(-shares, kind="stable")[: int(MAX_STEPS_SHARE * (count - len(locked)))]
+    steps = packed[largest[shares[largest] * count > MIN_STEP_SHARE]]
+    return np.concatenate([locked, unpack(steps)])
 
 
 def with_flat_colors(

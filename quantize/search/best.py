@@ -62,7 +62,7 @@ def choose_palette(job: Job, histogram: Histogram) -> FittedPalette:
     if not settings.is_perceptual or not can_be_scored(pixels):
         return min(palettes, key=lambda it: _squared_error(pixels, it.colors, first.space))
     first = max(palettes, key=lambda it: _scored(job, map_pixels(pixels, it, job.dither)).score)
-    return _better_palette(job, histogram, first) if first.is_fitted and not job.dither else first
+    return better_palette(job, histogram, first) if first.is_fitted and not job.dither else first
 
 
 def hue_cost(histogram: Histogram, settings: FitSettings, palette: FittedPalette) -> float:
@@ -91,7 +91,7 @@ def improve_dither(job: Job, diffused: Mapped) -> Mapped:
     return _better(_scored(job, diffused), _scored(job, restore_invariants(mapped))).mapped
 
 
-def _better_palette(job: Job, histogram: Histogram, first: FittedPalette) -> FittedPalette:
+def better_palette(job: Job, histogram: Histogram, first: FittedPalette) -> FittedPalette:
     """The best of several fits, the `first` among them, with its entries then moved."""
     pixels = job.picture.pixels
     best = latest = _scored(job, map_to_nearest(pixels, first))

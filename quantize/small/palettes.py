@@ -14,9 +14,11 @@ from quantize.engine.nearest import nearest
 from quantize.fitting.fit import fit
 from quantize.fitting.flat import flat_colors
 from quantize.fitting.histogram import histogram_of
+from quantize.fitting.settings import FitSettings
 from quantize.jit import Floats2, Ints1
 from quantize.job import Job
 from quantize.mapping.mapped import FittedPalette, Mapped
+from quantize.search.best import better_palette
 from quantize.search.patches import PATCH
 from quantize.small.goals import detail_errors, detail_space
 from quantize.trial import Trial
@@ -53,10 +55,18 @@ class Palettes:
         self._settings = replace(job.fit, for_mixing=job.fit.for_mixing and not self.is_graphic)
 
     def fit(self, count: int, lost: Colors | None = None) -> FittedPalette:
+        return fit(self.histogram, self._settings_for(count, lost))
+
+    def improved(self, palette: FittedPalette, lost: Colors) -> FittedPalette:
+        """The palette after the best effort's search for a higher score."""
+        job = replace(self._job, fit=self._settings_for(len(palette.colors), lost))
+        return better_palette(job, self.histogram, palette)
+
+    def _settings_for(self, count: int, lost: Colors | None) -> FitSettings:
         """The first of the `lost` colors are pinned, as far as there is room."""
         room = max(count - len(self._settings.kept), 0) // ENTRIES_PER_RESCUE
         pinned = self._settings.pinned if lost is None else lost[:room]
-        return fit(self.histogram, replace(self._settings, count=count, pinned=pinned))
+        return replace(self._settings, count=count, pinned=pinned)
 
     def scene(self, count: int) -> ScenePalette:
         """The frames are surveyed for lost colors, which is far quicker than to map them."""

@@ -59,6 +59,10 @@ class StillSearch(Search):
     def _count(self) -> int:
         return len(self._chosen.palette.colors)
 
+    @property
+    def _is_under_floor(self) -> bool:
+        return isinstance(self._goal, Floor) and not self._passes
+
     def _start(self) -> None:
         if isinstance(self._goal, Floor):
             self._chosen = self._leanest(self._goal)
@@ -75,6 +79,12 @@ class StillSearch(Search):
             lean = self._leanest(reached)
             if lean is not self._chosen:
                 self._try(lean)
+        # A graphic cannot mix its way past a palette's faults, so try a better one before refusing.
+        may_refit = self._is_thorough and self._chosen.palette.is_fitted
+        if may_refit and self._palettes.is_graphic and self._is_under_floor:
+            better = self._nearest(self._palettes.improved(self._chosen.palette, self._lost))
+            self._try(better)
+            self._offer(Trial.of(job, better))
         if job.fit.effort == "best":
             list(islice(self._variants(), VARIANT_PIXELS // self._chosen.indices.size))
             self._precision = FINEST
@@ -101,7 +111,7 @@ class StillSearch(Search):
             self._is_simple_graphic(self._chosen) or not self._passes
         ):
             yield self._by_count()
-        if self._lambda == MIN_LAMBDA or (isinstance(goal, Floor) and not self._passes):
+        if self._lambda == MIN_LAMBDA or self._is_under_floor:
             yield Trial.of(job, self._chosen)
             yield self._reduce(job)
             yield self._reduce(job.with_dither(Dither()))

@@ -99,3 +99,11 @@ def test_a_fleck_of_flat_color_is_no_background():
     pixels[:60, :60, :3], pixels[100:118, 100:118, :3] = 250, 5
     histogram = histogram_of(pixels[None], False, FitSettings(256))
     assert unpack(flat_colors(histogram, 256)).tolist() == [[250, 250, 250, 255]]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_with_many_colors_the_steps_of_a_shadow_are_exact(seed):
+    pixels = np.full((256, 384, 3), 255, np.uint8)
+    pixels[:128, :256] = photo()[:128, :256]
+    pixels[192:] = (255 - np.arange(384) // 8)[:, None]
+    assert np.array_equal(quantize(pixels, 256, seed=seed).to_array()[192:], pixels[192:])

@@ -9,6 +9,7 @@ import pytest
 from scenes import discs, noise, photo
 
 from quantize import quantize
+from quantize.errors import BudgetMissed
 from quantize.options import Options
 from quantize.pipeline import reduce
 from quantize.resolving import resolve
@@ -175,3 +176,18 @@ def test_only_the_last_frames_must_make_up_for_a_shortfall_and_only_in_part():
 def test_rate_control_tells_when_cheap_bits_do_not_help():
     assert controlled([25] + [60] * 3, frames=50).is_starved
     assert not controlled([25] + [28] * 3, frames=50).is_starved
+
+
+def test_a_graphic_gets_a_better_palette_before_its_floor_is_refused(monkeypatch):
+    pixels = np.full((192, 256, 3), 255, np.uint8)
+    pixels[:128] = photo("coffee")[:128, :256]
+
+    def best_scores():
+        for seed in range(4):
+            with pytest.raises(BudgetMissed) as refusal:
+                quantize(pixels, 32, quality=99, seed=seed)
+            yield float(str(refusal.value).removeprefix("the best score is ").split()[0])
+
+    refitted = np.mean(list(best_scores()))
+    monkeypatch.setattr(Palettes, "improved", lambda self, palette, lost: palette)
+    assert refitted > np.mean(list(best_scores())) + 0.2

@@ -81,7 +81,7 @@ def with_palette(settings: Settings, palette: Palette) -> Settings:
 
 def _fit_settings(options: Options, recoloring: Recoloring, kept: Colors) -> FitSettings:
     palette, inks = recoloring
-    has_budget = (options.quality, options.max_error, options.max_size) != (None, None, None)
+    is_dithered = _dither(options) is not None
     return FitSettings(
         options.color_count,
         finds_count=options.k == "auto",
@@ -93,8 +93,8 @@ def _fit_settings(options: Options, recoloring: Recoloring, kept: Colors) -> Fit
         offered=None if palette is None else palette.rgba,
         takes_all_offered=options.uses_whole_palette,
         clear_is_extra=inks is not None and palette is None,  # As a given palette gains one.
-        for_mixing=_dither(options) is not None,
-        hue_weight=1 if options.smooth or not (_dither(options) or has_budget) else 0,
+        for_mixing=is_dithered,
+        hue_weight=1 if options.smooth or not (is_dithered or options.budgets) else 0,
     )
 
 

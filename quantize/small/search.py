@@ -137,6 +137,10 @@ class Search(ABC):
         return self._miss <= 0
 
     @property
+    def _is_under_floor(self) -> bool:
+        return isinstance(self._goal, Floor) and not self._passes
+
+    @property
     def _fewest(self) -> int:
         return fewest_colors(self._job, self._best.colors, at_least=2)
 

@@ -59,10 +59,6 @@ class StillSearch(Search):
     def _count(self) -> int:
         return len(self._chosen.palette.colors)
 
-    @property
-    def _is_under_floor(self) -> bool:
-        return isinstance(self._goal, Floor) and not self._passes
-
     def _start(self) -> None:
         if isinstance(self._goal, Floor):
             self._chosen = self._leanest(self._goal)

@@ -48,9 +48,9 @@ class AnimationSearch(Search):
         return self._offer(self._encoded(self._indexed, self._goal, [scene]))
 
     def _improve(self) -> None:
-        if isinstance(self._goal, Floor) and not self._passes:  # Diffusion roughens a busy picture.
+        if self._is_under_floor:  # Diffusion roughens a busy picture.
             self._offer(self._with_most_colors(self._goal, mixes=False))
-        if isinstance(self._goal, Floor) and not self._passes and self._has_repeats():
+        if self._is_under_floor and self._has_repeats():
             self._holds_repeats = False  # Touch-ups show, but they are better than a refusal.
             if not self._offer(self._with_most_colors(self._goal)):
                 self._offer(self._with_most_colors(self._goal, mixes=False))

@@ -82,15 +82,16 @@ class Matcher:
         """As `match`, color by color. Under a hue penalty, `lifts` are added to their lightness."""
         labels = np.empty(len(packed), np.int32)
         points = np.empty((CACHED_BLOCKS, self.space.dimensions, LANES), np.float32)
-        shared = self.space.conversion, points, search_among(self.rows)
+        shared = self.space.conversion, points
         if penalty := self.space.hue_penalty:
-            _label_by_cost(packed, lifts, *shared[:2], self.rows, penalty, labels)
+            _label_by_cost(packed, lifts, *shared, self.rows, penalty, labels)
         elif self._cells is None:
-            _label(packed, *shared, labels)
+            _label(packed, *shared, search_among(self.rows), labels)
         else:  # A block of like colors has few entries to choose from.
             ordered, found = np.empty((2, len(packed)), np.int32)
             _sort_roughly(packed, np.zeros(BUCKETS, np.int32), ordered, labels)
-            _label_by_cells(ordered, *shared, self._cells, np.empty(SCRATCH, np.int32), found)
+            search, scratch = search_among(self.rows), np.empty(SCRATCH, np.int32)
+            _label_by_cells(ordered, *shared, search, self._cells, scratch, found)
             _look_up(found, labels)
         if self._mixed:
             misled = np.flatnonzero(is_opaque(packed) & ~self.solid.take(labels))

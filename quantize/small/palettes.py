@@ -18,7 +18,6 @@ from quantize.fitting.settings import FitSettings
 from quantize.jit import Floats2, Ints1
 from quantize.job import Job
 from quantize.mapping.mapped import FittedPalette, Mapped
-from quantize.search.best import better_palette
 from quantize.search.patches import PATCH
 from quantize.small.goals import detail_errors, detail_space
 from quantize.trial import Trial
@@ -59,6 +58,8 @@ class Palettes:
 
     def improved(self, palette: FittedPalette, lost: Colors) -> FittedPalette:
         """The palette after the best effort's search for a higher score."""
+        from quantize.search.best import better_palette  # Few runs come this close to a refusal.
+
         job = replace(self._job, fit=self._settings_for(len(palette.colors), lost))
         return better_palette(job, self.histogram, palette)
 
